@@ -1,0 +1,99 @@
+// Package expr types SQL's scalar expressions by DuckDB's rules, and evaluates them a column at a time.
+package expr
+
+import "github.com/tenon/tenon/job/internal/column"
+
+// ID names a column throughout one query. IDs start at 1.
+type ID int
+
+// The operations that the planner looks into. Every other Op is the name of a function.
+const (
+	OpColumn       = "column"
+	OpConstant     = "constant"
+	OpCast         = "cast"
+	OpAnd          = "and" // two or more arguments
+	OpOr           = "or"  // two or more arguments
+	OpNot          = "not"
+	OpEqual        = "=" // both arguments of a comparison have one type
+	OpNotDistinct  = "is not distinct from"
+	OpLess         = "<"
+	OpLessEqual    = "<="
+	OpGreater      = ">"
+	OpGreaterEqual = ">="
+	OpIn           = "in" // the value, then the list, all of one type
+	OpIsNull       = "is null"
+	OpIsNotNull    = "is not null"
+)
+
+// Expr is a typed expression. It is never changed once made, and it survives JSON.
+type Expr struct {
+	Op     string        `json:"op"`
+	Type   column.Type   `json:"type"`
+	Args   []*Expr       `json:"args,omitempty"`
+	Column ID            `json:"column,omitempty"`
+	Value  column.Scalar `json:"value,omitzero"`
+}
+
+// Column refers to a column.
+func Column(id ID, t column.Type) *Expr { return &Expr{Op: OpColumn, Type: t, Column: id} }
+
+// Constant is a value whose type is settled.
+func Constant(t column.Type, value column.Scalar) *Expr {
+	return &Expr{Op: OpConstant, Type: t, Value: value}
+}
+
+// AppendColumns appends every column that e refers to. A nil expression refers to none.
+func (e *Expr) AppendColumns(ids []ID) []ID {
+	if e == nil {
+		return ids
+	}
+	if e.Op == OpColumn {
+		return append(ids, e.Column)
+	}
+	for _, arg := range e.Args {
+		ids = arg.AppendColumns(ids)
+	}
+	return ids
+}
+
+// Substitute returns e with the given columns replaced by expressions of the same types.
+func (e *Expr) Substitute(replacements map[ID]*Expr) *Expr {
+	if replacement, ok := replacements[e.Column]; ok {
+		return replacement
+	}
+	if len(e.Args) == 0 {
+		return e
+	}
+	changed := *e
+	changed.Args = make([]*Expr, len(e.Args))
+	for i, arg := range e.Args {
+		changed.Args[i] = arg.Substitute(replacements)
+	}
+	return &changed
+}
+
+// Conjuncts returns the terms of a condition that must all hold. A nil condition has none.
+func (e *Expr) Conjuncts() []*Expr {
+	if e == nil {
+		return nil
+	}
+	if e.Op != OpAnd {
+		return []*Expr{e}
+	}
+	var terms []*Expr
+	for _, arg := range e.Args {
+		terms = append(terms, arg.Conjuncts()...)
+	}
+	return terms
+}
+
+// And is the inverse of Conjuncts.
+func And(terms ...*Expr) *Expr {
+	switch len(terms) {
+	case 0:
+		return nil
+	case 1:
+		return terms[0]
+	}
+	return &Expr{Op: OpAnd, Type: column.Boolean.Type(), Args: terms}
+}

@@ -1,0 +1,183 @@
+// Package plan turns a bound query into stages. It plans one round of stages at a time, so that each choice of join
+// strategy and partitioning rests on the sizes that the rounds before it measured.
+package plan
+
+import (
+	"slices"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/expr"
+)
+
+// Query is a tree of operators, and the names of the root's columns.
+type Query struct {
+	Root   *Node    `json:"root"`
+	Names  []string `json:"names"`
+	LastID expr.ID  `json:"lastID"` // no column has a greater one
+}
+
+// Column is one column of a node's result. A column that passes through a node unchanged may keep its ID. Otherwise
+// one node alone defines each ID, so a subtree can't appear twice in a query.
+type Column struct {
+	ID   expr.ID     `json:"id"`
+	Type column.Type `json:"type"`
+}
+
+// Expr refers to c.
+func (c Column) Expr() *expr.Expr { return expr.Column(c.ID, c.Type) }
+
+// Op is what a node does.
+type Op string
+
+// The operators.
+const (
+	OpScan      Op = "scan"
+	OpOneRow    Op = "one row"
+	OpFilter    Op = "filter"
+	OpProject   Op = "project"
+	OpJoin      Op = "join"
+	OpAggregate Op = "aggregate"
+	OpWindow    Op = "window"
+	OpSort      Op = "sort"
+	OpLimit     Op = "limit"
+	OpUnion     Op = "union"
+)
+
+// JoinKind says which rows a join returns.
+type JoinKind string
+
+// The kinds of join. The last three return each left row at most once, and no right column.
+const (
+	Inner JoinKind = "inner"
+	Left  JoinKind = "left"
+	Right JoinKind = "right"
+	Full  JoinKind = "full"
+	Semi  JoinKind = "semi"
+	Anti  JoinKind = "anti"
+	Mark  JoinKind = "mark" // every left row, with a BOOLEAN, never NULL, that says whether it has a match
+)
+
+// Func is an aggregate or a window function. The binder builds all others from these.
+type Func string
+
+// The functions.
+const (
+	Count     Func = "count" // BIGINT: of the values that are not NULL, or without an argument, of the rows
+	Total     Func = "total" // BIGINT: the sum of counts, and 0 if there are none
+	Sum       Func = "sum"   // DOUBLE of DOUBLE; DECIMAL(38, s) of BIGINT or of any DECIMAL(p, s)
+	Min       Func = "min"
+	Max       Func = "max"
+	RowNumber Func = "row_number"
+	Rank      Func = "rank"
+	DenseRank Func = "dense_rank"
+	Lag       Func = "lag"
+)
+
+// Call is one use of a Func.
+type Call struct {
+	Func    Func    `json:"func"`
+	Arg     expr.ID `json:"arg,omitempty"`     // a column of the input
+	Offset  int     `json:"offset,omitempty"`  // Lag: rows back, or if negative, ahead
+	Default expr.ID `json:"default,omitempty"` // Lag: a column of Arg's type to use where no row lies that far off
+	Out     Column  `json:"out"`
+}
+
+// SortKey is one term of an ORDER BY.
+type SortKey struct {
+	Column Column `json:"column"`
+	column.Order
+}
+
+// Node is an operator. Make one with the function of its Op's name.
+type Node struct {
+	Op      Op       `json:"op"`
+	Inputs  []*Node  `json:"inputs,omitempty"`
+	Columns []Column `json:"columns,omitempty"`
+
+	Table     string         `json:"table,omitempty"`
+	Fields    []int          `json:"fields,omitempty"` // a scan's columns, as positions in the table
+	Condition *expr.Expr     `json:"condition,omitempty"`
+	Lists     [][]*expr.Expr `json:"lists,omitempty"`
+	Kind      JoinKind       `json:"kind,omitempty"`
+	Keys      []Column       `json:"keys,omitempty"` // GROUP BY or PARTITION BY
+	Order     []SortKey      `json:"order,omitempty"`
+	Calls     []Call         `json:"calls,omitempty"`
+	Count     int64          `json:"count,omitempty"`
+	Offset    int64          `json:"offset,omitempty"`
+}
+
+// Scan reads a table. It is given a column for each of the table's own, in order.
+func Scan(table string, columns []Column) *Node {
+	fields := make([]int, len(columns))
+	for i := range fields {
+		fields[i] = i
+	}
+	return &Node{Op: OpScan, Table: table, Columns: columns, Fields: fields}
+}
+
+// OneRow returns one row without columns.
+func OneRow() *Node { return &Node{Op: OpOneRow} }
+
+// Filter keeps the rows for which a BOOLEAN condition is true. A nil condition keeps all.
+func Filter(input *Node, condition *expr.Expr) *Node {
+	if condition == nil {
+		return input
+	}
+	return &Node{Op: OpFilter, Inputs: []*Node{input}, Columns: input.Columns, Condition: condition}
+}
+
+// Project makes of each input row one row for each list, which has an expression for each column.
+func Project(input *Node, columns []Column, lists ...[]*expr.Expr) *Node {
+	return &Node{Op: OpProject, Inputs: []*Node{input}, Columns: columns, Lists: lists}
+}
+
+// Join pairs the rows for which a condition is true. A nil condition pairs all.
+func Join(kind JoinKind, left, right *Node, condition *expr.Expr) *Node {
+	columns := left.Columns
+	if kind != Semi && kind != Anti {
+		columns = slices.Concat(columns, right.Columns)
+	}
+	return &Node{Op: OpJoin, Inputs: []*Node{left, right}, Columns: columns, Kind: kind, Condition: condition}
+}
+
+// MarkJoin is the join of kind Mark.
+func MarkJoin(left, right *Node, condition *expr.Expr, mark Column) *Node {
+	n := Join(Mark, left, right, condition)
+	n.Columns = slices.Concat(left.Columns, []Column{mark})
+	return n
+}
+
+// Aggregate returns the keys, which are columns of the input, and the calls' results: a row for each group, or
+// without keys, exactly one row.
+func Aggregate(input *Node, keys []Column, calls []Call) *Node {
+	return &Node{Op: OpAggregate, Inputs: []*Node{input}, Columns: withResults(keys, calls), Keys: keys, Calls: calls}
+}
+
+// Window returns the input's columns and the calls' results.
+func Window(input *Node, keys []Column, order []SortKey, calls []Call) *Node {
+	columns := withResults(input.Columns, calls)
+	return &Node{Op: OpWindow, Inputs: []*Node{input}, Columns: columns, Keys: keys, Order: order, Calls: calls}
+}
+
+// Sort orders the rows. The order lasts through the projections, filters and limits above it.
+func Sort(input *Node, order []SortKey) *Node {
+	return &Node{Op: OpSort, Inputs: []*Node{input}, Columns: input.Columns, Order: order}
+}
+
+// Limit skips offset rows and keeps the next count. A negative count keeps all the rest.
+func Limit(input *Node, count, offset int64) *Node {
+	return &Node{Op: OpLimit, Inputs: []*Node{input}, Columns: input.Columns, Count: count, Offset: offset}
+}
+
+// Union is UNION ALL. Each input has the types of columns, in that order.
+func Union(columns []Column, inputs ...*Node) *Node {
+	return &Node{Op: OpUnion, Inputs: inputs, Columns: columns}
+}
+
+func withResults(columns []Column, calls []Call) []Column {
+	columns = slices.Clone(columns)
+	for _, call := range calls {
+		columns = append(columns, call.Out)
+	}
+	return columns
+}
