@@ -72,7 +72,7 @@ type Store interface {
 	// Write streams scratch data under a name that no one else uses, holding at most about memory bytes. The object
 	// is whole once Close returns, but a local one is not synced to disk.
 	Write(ctx context.Context, url string, memory int) (Writer, error)
-	// Delete succeeds for objects that are gone already.
+	// Delete succeeds for objects that are gone already. Given a folder, it removes only what marks an empty one.
 	Delete(ctx context.Context, urls ...string) error
 	// DeleteFolder deletes everything below a folder.
 	DeleteFolder(ctx context.Context, folder string) error

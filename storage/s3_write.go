@@ -1,0 +1,183 @@
+package storage
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+)
+
+// S3's limits on a multipart upload, and ours.
+const (
+	minPartSize    = 5 << 20
+	maxParts       = 10_000
+	maxPartSize    = 1 << 30
+	parallelParts  = 8
+	discardTimeout = 10 * time.Second
+)
+
+// partSize returns the size of the part at an index. Early parts are small, so that several travel at once. The last
+// fifth grow past any memory: that is the only way to fit a terabyte into 10,000 parts.
+func partSize(index, memory int) int {
+	size := min(memory/4, 16<<20)
+	if index >= 1000 {
+		size = memory / 2
+	}
+	size = max(size, minPartSize)
+	if index >= 8000 {
+		size <<= 1 + (index-8000)/100
+	}
+	return min(size, maxPartSize) / blockSize * blockSize
+}
+
+func (s *s3Store) newWriter(ctx context.Context, upload *Upload, memory int) *s3Writer {
+	w := &s3Writer{store: s, upload: upload, memory: min(max(memory, minPartSize), maxPartSize)}
+	w.ctx, w.cancel = context.WithCancel(ctx)
+	return w
+}
+
+func (s *s3Store) Write(ctx context.Context, url string, memory int) (Writer, error) {
+	w := s.newWriter(ctx, &Upload{URL: url}, memory)
+	w.scratch = true
+	return w, nil
+}
+
+func (s *s3Store) Fill(ctx context.Context, upload *Upload, memory int) (Writer, error) {
+	return s.newWriter(ctx, upload, memory), nil
+}
+
+// s3Writer sends parts while it gathers the next. For scratch data it begins an upload only once memory is full.
+type s3Writer struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	store   *s3Store
+	upload  *Upload
+	scratch bool
+	memory  int
+
+	gathered blocks
+	flying   []*flight // oldest first
+	held     int       // the bytes gathered or flying
+	parts    []Part
+	size     int64
+	err      error
+}
+
+type flight struct {
+	size int
+	done chan struct{}
+	part Part
+	err  error
+}
+
+func (w *s3Writer) begun() bool { return w.upload.ID != "" }
+
+func (w *s3Writer) nextPartSize() int { return partSize(len(w.parts)+len(w.flying), w.memory) }
+
+func (w *s3Writer) Write(p []byte) (int, error) {
+	written := 0
+	for written < len(p) && w.err == nil {
+		room := max(w.memory, w.nextPartSize()) - w.held
+		switch {
+		case w.ctx.Err() != nil:
+			w.err = w.ctx.Err()
+		case room > 0:
+			n := min(room, len(p)-written, minPartSize)
+			w.gathered.add(p[written : written+n])
+			w.held, w.size, written = w.held+n, w.size+int64(n), written+n
+		case len(w.flying) > 0:
+			w.land()
+		case !w.begun():
+			var upload Upload
+			upload, w.err = w.store.Begin(w.ctx, w.upload.URL)
+			w.upload.ID = upload.ID
+		}
+		for w.err == nil && w.begun() && w.gathered.size >= w.nextPartSize() {
+			w.send()
+		}
+	}
+	return written, describe("write", w.upload.URL, w.err)
+}
+
+// send starts the next part on its way.
+func (w *s3Writer) send() {
+	if len(w.flying) == parallelParts {
+		w.land()
+	}
+	number := len(w.parts) + len(w.flying) + 1
+	if number > maxParts {
+		w.err = fmt.Errorf("an object can't have more than %d parts", maxParts)
+		return
+	}
+	body, upload := w.gathered.cut(w.nextPartSize()), *w.upload
+	f := &flight{size: body.size, done: make(chan struct{})}
+	w.flying = append(w.flying, f)
+	go func() {
+		defer close(f.done)
+		defer body.release()
+		f.part, f.err = w.store.uploadPart(w.ctx, upload, number, body)
+	}()
+}
+
+// land waits for the oldest part.
+func (w *s3Writer) land() {
+	f := w.flying[0]
+	<-f.done
+	w.flying, w.parts, w.held = w.flying[1:], append(w.parts, f.part), w.held-f.size
+	if w.err == nil {
+		w.err = f.err
+	}
+}
+
+func (w *s3Writer) Close() error {
+	if w.err == nil && w.begun() {
+		w.err = w.finishParts()
+	} else if w.err == nil {
+		w.err = w.putWhole()
+	}
+	if w.err != nil {
+		w.Discard()
+	}
+	w.cancel()
+	w.gathered.release()
+	return describe("write", w.upload.URL, w.err)
+}
+
+func (w *s3Writer) putWhole() error {
+	at, err := w.store.locate(w.ctx, w.upload.URL)
+	if err != nil {
+		return err
+	}
+	return w.store.retry(w.ctx, func() error { return at.put(w.ctx, s3.PutObjectInput{}, w.gathered) })
+}
+
+func (w *s3Writer) finishParts() error {
+	if w.gathered.size > 0 || w.size == 0 { // even an empty upload needs a part
+		w.send()
+	}
+	for len(w.flying) > 0 && w.err == nil {
+		w.land()
+	}
+	if w.err != nil {
+		return w.err
+	}
+	w.upload.Size, w.upload.Parts = w.size, w.parts
+	if w.scratch {
+		return w.store.Complete(w.ctx, *w.upload)
+	}
+	return nil
+}
+
+func (w *s3Writer) Discard() {
+	w.cancel()
+	for len(w.flying) > 0 {
+		w.land()
+	}
+	w.gathered.release()
+	if w.scratch && w.begun() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), discardTimeout)
+		defer cancel()
+		_ = w.store.Abort(ctx, *w.upload) // the caller has a failure of its own to report
+	}
+}
