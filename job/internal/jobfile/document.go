@@ -1,0 +1,163 @@
+// Package jobfile reads a YAML job file into a Go struct, with errors that point at the line.
+//
+// A struct's json tags name its keys. Its job tags say more about a value:
+//
+//	job:"sql"   variables are not expanded
+//	job:"url"   no variable may be empty. If the key is "url", its value alone may stand for the struct
+//	job:"size"  a Kubernetes quantity of bytes
+//
+// A float64 is a Kubernetes quantity, and a json.RawMessage takes any YAML.
+package jobfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tenon/tenon/job/internal/fault"
+)
+
+const (
+	maxFileSize = 1 << 20
+	// Aliases and variables multiply a file's content, up to these limits.
+	maxValues   = 200_000
+	maxTextSize = 8 << 20
+	maxDepth    = 64
+)
+
+// Document is a job file and the settings made on top of it.
+type Document struct {
+	path  string
+	lines []string
+	root  *node
+	found map[string]*node // by key path, once decoded
+}
+
+// Read parses a file. With no path, the document is empty.
+func Read(path string) (*Document, error) {
+	d := &Document{path: path, root: &node{kind: mapping}}
+	if path == "" {
+		return d, nil
+	}
+	text, err := readText(path)
+	if err != nil {
+		return nil, fault.Invalidf("read the job file: %w", err)
+	}
+	d.lines = strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
+	for i, line := range d.lines {
+		if before, _, found := strings.Cut(line, "\uFFFD"); found {
+			return nil, d.errorAt(position{line: i + 1, column: utf8.RuneCountInString(before) + 1},
+				"this is not UTF-8; save the file as UTF-8")
+		}
+	}
+	if d.root, err = d.parse(text, ""); err != nil {
+		return nil, err
+	}
+	if d.root.kind != mapping {
+		return nil, d.errorAt(d.root.at, `a job file is a YAML map with the keys "tables" and "query"`)
+	}
+	return d, nil
+}
+
+func readText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	decoded := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	data, err := io.ReadAll(io.LimitReader(decoded, maxFileSize+1))
+	if len(data) > maxFileSize {
+		return "", errors.New(path + " is larger than 1 MiB, the most for a job file")
+	}
+	return string(data), err
+}
+
+// Folder returns where a relative path at a key path starts: the file's folder, or "." for a setting.
+func (d *Document) Folder(path string) string {
+	if n := d.found[path]; n != nil && n.at.setting == "" {
+		return filepath.Dir(d.path)
+	}
+	return "."
+}
+
+// Deferred reports whether the value at a key path holds a variable that is yet to be expanded.
+func (d *Document) Deferred(path string) bool {
+	n := d.found[path]
+	return n != nil && n.deferred
+}
+
+// Stray reports whether a setting added a key path that the file lacks, and no ${params.name} refers to it.
+func (d *Document) Stray(path string) bool {
+	n := d.found[path]
+	return d.path != "" && n != nil && n.added && !n.used
+}
+
+// Error returns a fault that points at the value at a key path, or at the nearest one around it.
+func (d *Document) Error(path, message string) error {
+	for {
+		if n := d.found[path]; n != nil && n.at.setting == "" {
+			return d.errorAt(n.at, "%s", message)
+		} else if n != nil {
+			return fault.Invalidf("%s", message)
+		}
+		end := strings.LastIndexAny(path, ".[")
+		if end < 0 {
+			return d.errorAt(position{}, "%s", message)
+		}
+		path = path[:end]
+	}
+}
+
+// position is a place in the file, counted from 1, or the key of a setting. What is unknown is zero.
+type position struct {
+	line, column int
+	setting      string
+}
+
+func (d *Document) errorAt(at position, format string, args ...any) error {
+	message := fmt.Sprintf(format, args...)
+	switch {
+	case at.setting != "":
+		return fault.Invalidf("--set %s: %s", at.setting, message)
+	case d.path == "":
+		return fault.Invalidf("%s", message)
+	case at.line < 1 || at.line > len(d.lines):
+		return fault.Invalidf("%s: %s", d.path, message)
+	case at.column < 1:
+		return fault.Invalidf("%s:%d: %s\n%s", d.path, at.line, message, excerpt(d.lines[at.line-1], at))
+	}
+	return fault.Invalidf("%s:%d:%d: %s\n%s", d.path, at.line, at.column, message, excerpt(d.lines[at.line-1], at))
+}
+
+var secret = regexp.MustCompile(`://[^/\s:]*:(\S+)@|(?i:secret_?access_?key|password|token)"?\s*[:=]\s*([^\s,&}]+)`)
+
+// excerpt shows a line, or its part around the position, with a caret below and passwords starred out.
+func excerpt(line string, at position) string {
+	const reach = 80
+	for _, match := range secret.FindAllStringSubmatch(line, 100) {
+		password := match[1] + match[2]
+		line = strings.Replace(line, match[0], strings.Replace(match[0], password, strings.Repeat("*", utf8.RuneCountInString(password)), 1), 1)
+	}
+	runes := []rune(line)
+	for i, r := range runes {
+		if r < ' ' {
+			runes[i] = ' '
+		}
+	}
+	caret := min(max(at.column-1, 0), len(runes))
+	start, end := max(caret-reach, 0), min(caret+reach, len(runes))
+	shown := fmt.Sprintf("%5d | %s", at.line, string(runes[start:end]))
+	if at.column < 1 {
+		return shown
+	}
+	return fmt.Sprintf("%s\n      | %*s^", shown, caret-start, "")
+}

@@ -1,0 +1,74 @@
+package jobfile
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/tenon/tenon/job/internal/fault"
+)
+
+// Set applies "key.path=value" to a document that is to be decoded into a value of type t.
+func (d *Document) Set(t reflect.Type, setting string) error {
+	name, text, found := strings.Cut(setting, "=")
+	keys := splitPath(name)
+	if !found || name == "" || len(keys) > maxDepth {
+		return fault.Invalidf("--set %s: write a setting as key.path=value", name)
+	}
+	at, n, path := position{setting: name}, d.root, ""
+	for _, key := range keys {
+		switch {
+		case t.Kind() == reflect.Struct:
+			field, err := d.field(t, path, key, at)
+			if err != nil {
+				return err
+			}
+			n.open(t, at)
+			if t = field.Type; t.Kind() == reflect.Pointer {
+				t = t.Elem()
+			}
+		case t.Kind() == reflect.Map:
+			n.open(t, at)
+			t = t.Elem()
+		case t == freeForm:
+			n.open(t, at)
+		default:
+			return d.errorAt(at, `%s has no keys; a dot inside a name is written \.`, path)
+		}
+		n, path = n.child(key, at), join(path, key)
+	}
+
+	value := &node{text: text, at: at}
+	structured := strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")
+	if text != "" && t == freeForm || structured && t.Kind() != reflect.String {
+		var err error
+		if value, err = d.parse(text, name); err != nil {
+			return err
+		}
+	}
+	if hasShorthand(t) && value.kind != mapping && !value.isNull() { // another URL, and the other keys stay
+		n.open(t, at)
+		n = n.child("url", at)
+	}
+	value.added = n.added
+	*n = *value
+	return nil
+}
+
+// open makes a map of n, which is of type t.
+func (n *node) open(t reflect.Type, at position) {
+	switch {
+	case n.kind == mapping:
+	case hasShorthand(t) && !n.isNull():
+		n.spellOut()
+	default:
+		*n = node{kind: mapping, at: at, added: n.added}
+	}
+}
+
+func splitPath(path string) []string {
+	keys := strings.Split(strings.ReplaceAll(path, `\.`, "\x00"), ".")
+	for i, key := range keys {
+		keys[i] = strings.ReplaceAll(key, "\x00", ".")
+	}
+	return keys
+}

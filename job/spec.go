@@ -1,0 +1,86 @@
+package job
+
+import "encoding/json"
+
+// Spec is a job. Its fields are the keys of a job file, which docs/job-file.md describes. A zero value means the default.
+type Spec struct {
+	Version    int               `json:"version,omitempty"`
+	Name       string            `json:"name,omitempty"`
+	Params     map[string]string `json:"params,omitempty"` // $name in the query
+	Tables     map[string]Table  `json:"tables"`
+	Query      string            `json:"query" job:"sql"`
+	Output     *Output           `json:"output,omitempty"` // nil: CSV on standard output
+	Expect     Expect            `json:"expect,omitzero"`
+	Work       string            `json:"work,omitempty" job:"url"` // the folder that holds the state of runs
+	Resources  Resources         `json:"resources,omitzero"`
+	Tuning     Tuning            `json:"tuning,omitzero"`
+	Kubernetes Kubernetes        `json:"kubernetes,omitzero"`
+}
+
+// Table is an input. The fields from Header on are for CSV.
+type Table struct {
+	URL    []string          `json:"url" job:"url"` // files, folders or globs: local paths, or s3://bucket/key
+	Format string            `json:"format,omitempty"`
+	Types  map[string]string `json:"types,omitempty"` // SQL types, by column
+
+	Header          *bool    `json:"header,omitempty"`
+	Names           []string `json:"names,omitzero"`
+	Delimiter       string   `json:"delimiter,omitempty"`
+	Quote           string   `json:"quote,omitempty"`
+	Skip            *int     `json:"skip,omitempty"`
+	Nulls           []string `json:"nulls,omitzero"`
+	Encoding        string   `json:"encoding,omitempty"`
+	Decimal         string   `json:"decimal,omitempty"`
+	DateFormat      string   `json:"dateFormat,omitempty"`
+	TimestampFormat string   `json:"timestampFormat,omitempty"`
+	MaxBadRows      int64    `json:"maxBadRows,omitempty"`
+}
+
+// Output is where the rows go. The fields from Header on are for CSV.
+type Output struct {
+	URL         string   `json:"url" job:"url"` // a folder, or one file if it ends in .csv, .tsv or .parquet
+	Format      string   `json:"format,omitempty"`
+	Mode        string   `json:"mode,omitempty"`
+	Compression string   `json:"compression,omitempty"`
+	PartitionBy []string `json:"partitionBy,omitzero"`
+	Replace     string   `json:"replace,omitempty"`
+	FileSize    int64    `json:"fileSize,omitempty" job:"size"` // bytes
+
+	Header      *bool  `json:"header,omitempty"`
+	Delimiter   string `json:"delimiter,omitempty"`
+	Quote       string `json:"quote,omitempty"`
+	NullAs      string `json:"nullAs,omitempty"`
+	Spreadsheet bool   `json:"spreadsheet,omitempty"`
+}
+
+// Expect is what must hold of the result, or nothing is published.
+type Expect struct {
+	MinRows    *int64 `json:"minRows,omitempty"`
+	MaxRows    *int64 `json:"maxRows,omitempty"`
+	SameRowsAs string `json:"sameRowsAs,omitempty"` // a table's name
+}
+
+// Resources is what a run may use.
+type Resources struct {
+	Memory      int64   `json:"memory,omitempty" job:"size"` // bytes, of one process or pod
+	CPU         float64 `json:"cpu,omitempty"`               // cores, of one process or pod
+	Parallelism int     `json:"parallelism,omitempty"`       // the most pods at once
+}
+
+// Tuning changes a job's speed, never its rows.
+type Tuning struct {
+	Join          string `json:"join,omitempty"`
+	SplitSize     int64  `json:"splitSize,omitempty" job:"size"`     // bytes of input for one map task
+	PartitionSize int64  `json:"partitionSize,omitempty" job:"size"` // bytes of input for one reduce task
+}
+
+// Kubernetes describes a job's pods. A local run ignores it.
+type Kubernetes struct {
+	Image           string            `json:"image,omitempty"`
+	ImagePullPolicy string            `json:"imagePullPolicy,omitempty"`
+	Namespace       string            `json:"namespace,omitempty"`
+	ServiceAccount  string            `json:"serviceAccount,omitempty"`
+	Env             map[string]string `json:"env,omitempty"`
+	Secrets         []string          `json:"secrets,omitempty"`     // Secrets to load as environment
+	PodTemplate     json.RawMessage   `json:"podTemplate,omitempty"` // a strategic merge patch of each pod's template
+}

@@ -1,0 +1,145 @@
+package job
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/jobfile"
+)
+
+// Load reads and checks a job file, and expands its variables. Each setting is "key.path=value", and overrides the
+// file. With an empty path, the settings are the whole job.
+func Load(path string, settings ...string) (*Spec, error) {
+	spec, _, err := load(path, settings, nil)
+	return spec, err
+}
+
+// LoadTemplate is Load for a job that runs elsewhere. It expands the environment's variables only under name,
+// resources and kubernetes. Other text in the Spec keeps them as written, and other values that need them are zero.
+// text is a job file, settings included, to Load where the variables are set.
+func LoadTemplate(path string, settings ...string) (spec *Spec, text string, err error) {
+	spec, document, err := load(path, settings, []string{"version", "params", "tables", "output", "expect", "work", "tuning"})
+	if err != nil {
+		return nil, "", err
+	}
+	text, err = document.Text()
+	return spec, text, err
+}
+
+func load(path string, settings, later []string) (*Spec, *jobfile.Document, error) {
+	document, err := jobfile.Read(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, setting := range settings {
+		if err := document.Set(reflect.TypeFor[Spec](), setting); err != nil {
+			return nil, nil, err
+		}
+	}
+	if path != "" {
+		document.Default("name", strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+	}
+	spec := &Spec{}
+	if err := jobfile.Decode(document, spec, later); err != nil {
+		return nil, nil, err
+	}
+	for _, p := range append(spec.problems(), spec.strays(document)...) {
+		if !document.Deferred(p.key) {
+			return nil, nil, document.Error(p.key, p.message)
+		}
+	}
+	for key, url := range spec.urls() {
+		if document.Deferred(key) && strings.HasPrefix(*url, "${") {
+			continue
+		}
+		if *url, err = absolute(*url, document.Folder(key)); err != nil {
+			return nil, nil, err
+		}
+	}
+	return spec, document, nil
+}
+
+// strays finds the settings that add a param or table which the job doesn't mention: misspellings, which would
+// otherwise leave the file's own value in force.
+func (s *Spec) strays(document *jobfile.Document) (found problems) {
+	query := strings.ToLower(s.Query)
+	check := func(section, sigil string, names []string) {
+		known := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return document.Stray(section + "." + name) })
+		for _, name := range names {
+			if key := section + "." + name; document.Stray(key) && !mentions(query, sigil+strings.ToLower(name)) {
+				found.add(key, "is not in the job file, and the job doesn't use it%s", fault.Suggest(name, known))
+			}
+		}
+	}
+	check("params", "$", slices.Sorted(maps.Keys(s.Params)))
+	check("tables", "", slices.Sorted(maps.Keys(s.Tables)))
+	return found
+}
+
+// normalized returns a checked copy with a name, absolute local paths, and a Work that ends in a slash.
+func (s *Spec) normalized() (*Spec, error) {
+	if s == nil {
+		return nil, fault.Invalidf("there is no job")
+	}
+	if found := s.problems(); len(found) > 0 {
+		return nil, fault.Invalidf("%s", found[0].message)
+	}
+	n := *s
+	n.Version = 1
+	if n.Name == "" {
+		n.Name = "query"
+	}
+	n.Tables = make(map[string]Table, len(s.Tables))
+	for name, table := range s.Tables {
+		table.URL = slices.Clone(table.URL)
+		n.Tables[name] = table
+	}
+	if s.Output != nil {
+		n.Output = new(*s.Output)
+	}
+	if n.Work == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fault.Invalidf("there is no cache folder to work in (%v); set work to a folder", err)
+		}
+		n.Work = filepath.Join(cache, "tenon")
+	}
+	for _, url := range n.urls() {
+		var err error
+		if *url, err = absolute(*url, "."); err != nil {
+			return nil, err
+		}
+	}
+	n.Work = strings.TrimRight(n.Work, "/") + "/"
+	return &n, nil
+}
+
+// absolute returns an S3 URL as it is, and a local path from the root. A folder keeps its slash.
+func absolute(url, folder string) (path string, err error) {
+	if strings.HasPrefix(url, "s3://") {
+		return url, nil
+	}
+	path = strings.TrimPrefix(url, "file://")
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if folder, err = os.UserHomeDir(); err != nil {
+			return "", fault.Invalidf("resolve %s: %w", url, err)
+		}
+		path = rest
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(folder, path)
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return "", fmt.Errorf("resolve %s: %w", url, err)
+	}
+	if strings.HasSuffix(url, "/") && path != "/" {
+		path += "/"
+	}
+	return path, nil
+}
