@@ -1,0 +1,148 @@
+package output
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/storage"
+)
+
+// maxNumber bounds the task and the sequence in a file's name. Their width is fixed, so that names sort as rows do.
+const maxNumber = 1_000_000
+
+// File is one written file, not yet visible.
+type File struct {
+	storage.Upload
+	Rows int64 `json:"rows"`
+}
+
+// Attempt is one try of one task.
+type Attempt struct {
+	store         storage.Store
+	target        Target
+	stored        []column.Field
+	task          int
+	nonce, ledger string
+
+	shared     *series     // the files of an output without partitions
+	partitions *partitions // or else these
+
+	mutex           sync.Mutex
+	writers, memory int // the writers so far, and the sum of their memory
+	sequence        int
+	open            map[*openFile]bool
+	closed          []File
+}
+
+// NewAttempt starts a try of a task. Each upload is recorded in the folder ledger before its first part.
+func NewAttempt(store storage.Store, t Target, task int, nonce, ledger string) *Attempt {
+	a := &Attempt{
+		store: store, target: t, stored: t.storedFields(), task: task, nonce: nonce, ledger: ledger, open: map[*openFile]bool{},
+	}
+	if len(t.PartitionBy) > 0 {
+		a.partitions = newPartitions(a)
+	} else {
+		a.shared = &series{attempt: a}
+	}
+	return a
+}
+
+// Writer takes the rows of one goroutine. Writers encode in parallel.
+type Writer struct {
+	ctx  context.Context
+	rows interface {
+		write(context.Context, *column.Batch) error
+		close(context.Context) error
+	}
+}
+
+// NewWriter returns a writer that holds about memory bytes, its share of the upload buffers included. An ordered
+// target needs all rows to go through one writer.
+func (a *Attempt) NewWriter(ctx context.Context, memory int) *Writer {
+	a.mutex.Lock()
+	a.writers++
+	a.memory += memory
+	a.mutex.Unlock()
+	if a.partitions != nil {
+		return &Writer{ctx, newPartitioner(a, memory)}
+	}
+	return &Writer{ctx, a.newStream(a.shared, memory)}
+}
+
+// Write takes a batch of the target's Fields.
+func (w *Writer) Write(b *column.Batch) error { return w.rows.write(w.ctx, b) }
+
+// Close hands the last rows to the attempt.
+func (w *Writer) Close() error { return w.rows.close(w.ctx) }
+
+// Finish returns the files in name order, once every Writer is closed. Task 0 has a file even if it has no rows, so
+// that an empty result keeps its columns.
+func (a *Attempt) Finish(ctx context.Context) ([]File, error) {
+	var err error
+	if a.partitions != nil {
+		err = a.partitions.finish(ctx)
+	} else {
+		err = a.shared.close(ctx)
+	}
+	if err == nil && a.task == 0 && len(a.closed) == 0 {
+		err = a.writeEmptyFile(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return inNameOrder(a.closed), nil
+}
+
+func inNameOrder(files []File) []File {
+	return slices.SortedFunc(slices.Values(files), func(a, b File) int { return strings.Compare(a.URL, b.URL) })
+}
+
+// writeEmptyFile puts the file in the partition of NULLs, if any: readers refuse files at different depths.
+func (a *Attempt) writeEmptyFile(ctx context.Context) error {
+	var folder []byte
+	for _, name := range a.target.PartitionBy {
+		folder = append(appendEscaped(folder, []byte(name)), "="+nullPartition+"/"...)
+	}
+	file, err := a.openFile(ctx, string(folder), 0)
+	if err != nil {
+		return err
+	}
+	return a.closeFile(ctx, file)
+}
+
+// Abort drops all that the attempt wrote, also after Finish. No Writer may be in use, but they need not be closed.
+func (a *Attempt) Abort(ctx context.Context) error {
+	if a.partitions != nil {
+		a.partitions.spill.close()
+	}
+	files := slices.Clone(a.closed)
+	for file := range a.open {
+		file.discard()
+		files = append(files, file.File)
+	}
+	return forEach(ctx, files, func(ctx context.Context, file File) error { return a.store.Abort(ctx, file.Upload) })
+}
+
+// nextURL names a file in a folder of the output.
+func (a *Attempt) nextURL(folder string) (string, error) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	sequence := a.sequence
+	a.sequence++
+	switch {
+	case a.target.SingleFile() && a.task == 0:
+		return a.target.URL, nil
+	case a.target.SingleFile():
+		return "", fmt.Errorf("write %s: task %d has rows, but one file takes one task", a.target.URL, a.task)
+	case a.task >= maxNumber:
+		return "", fault.Invalidf("output %s: more than %d tasks write to it: raise tuning.splitSize and tuning.partitionSize", a.target.URL, maxNumber)
+	case sequence >= maxNumber:
+		return "", fault.Invalidf("output %s: one task writes more than %d files: raise output.fileSize", a.target.URL, maxNumber)
+	}
+	return fmt.Sprintf("%s%spart-%06d-%06d-%s.%s", a.target.URL, folder, a.task, sequence, a.nonce, a.target.Format), nil
+}

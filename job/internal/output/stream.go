@@ -1,0 +1,189 @@
+package output
+
+import (
+	"context"
+	"math"
+	"sync"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/storage"
+)
+
+// chunksPerFile is the least number of chunks that fileSize is cut into. A file overshoots by at most one.
+const chunksPerFile = 4
+
+// stream encodes one goroutine's rows into chunks, and adds them to a series.
+type stream struct {
+	series       *series
+	encoder      encoder
+	uploadMemory int
+	chunkLimit   int
+
+	rows, bytes int // in the encoder
+	view        column.Batch
+}
+
+func (a *Attempt) newStream(to *series, memory int) *stream {
+	s := &stream{series: to, chunkLimit: math.MaxInt}
+	if storage.IsRemote(a.target.URL) {
+		s.uploadMemory = memory / 2
+	}
+	if a.target.FileSize > 0 {
+		s.chunkLimit = int(a.target.FileSize/chunksPerFile) + 1
+	}
+	s.encoder = a.newEncoder(memory - s.uploadMemory)
+	return s
+}
+
+func (s *stream) write(ctx context.Context, b *column.Batch) error {
+	if b.Rows == 0 {
+		return nil
+	}
+	width := b.Size()/b.Rows + 1
+	for from := 0; from < b.Rows; {
+		count := min(b.Rows-from, (s.chunkLimit-s.bytes)/width+1)
+		s.view.SetView(b, from, from+count)
+		if err := s.encoder.Append(&s.view); err != nil {
+			return err
+		}
+		from, s.rows, s.bytes = from+count, s.rows+count, s.bytes+count*width
+		if s.bytes >= s.chunkLimit || s.encoder.Full() {
+			if err := s.flush(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *stream) flush(ctx context.Context) error {
+	if s.rows == 0 {
+		return nil
+	}
+	if err := s.encoder.Seal(); err != nil {
+		return err
+	}
+	rows := s.rows
+	s.rows, s.bytes = 0, 0
+	return s.series.add(ctx, s.encoder, rows, s.uploadMemory)
+}
+
+func (s *stream) close(ctx context.Context) error {
+	err := s.flush(ctx)
+	s.encoder = nil
+	return err
+}
+
+// series is the files of one folder, written one after another, each to about fileSize.
+type series struct {
+	attempt *Attempt
+	folder  string // below the output's
+
+	mutex sync.Mutex
+	file  *openFile
+	err   error // the first: after it, the file is not to be written to
+}
+
+func (s *series) add(ctx context.Context, chunk encoder, rows, uploadMemory int) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	a := s.attempt
+	if s.err == nil && s.file == nil {
+		if s == a.shared {
+			a.mutex.Lock()
+			uploadMemory *= a.writers
+			a.mutex.Unlock()
+		}
+		s.file, s.err = a.openFile(ctx, s.folder, uploadMemory)
+	}
+	if s.err == nil {
+		s.err = s.file.add(ctx, chunk, rows)
+	}
+	if s.err == nil && a.target.FileSize > 0 && s.file.written >= a.target.FileSize {
+		return s.close(ctx)
+	}
+	return s.err
+}
+
+// close ends the current file. No other goroutine may be adding.
+func (s *series) close(ctx context.Context) error {
+	if s.err == nil && s.file != nil {
+		s.err = s.attempt.closeFile(ctx, s.file)
+		s.file = nil
+	}
+	return s.err
+}
+
+// openFile is an upload being filled.
+type openFile struct {
+	File
+	writer  storage.Writer // nil once ended
+	cancel  context.CancelFunc
+	chunks  chunkFile
+	written int64
+}
+
+func (a *Attempt) openFile(ctx context.Context, folder string, memory int) (*openFile, error) {
+	url, err := a.nextURL(folder)
+	if err != nil {
+		return nil, err
+	}
+	upload, err := a.store.Begin(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	// A file outlives the writer that opens it, and so its context. Each call on it is tied to its own caller's instead.
+	fileContext, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	f := &openFile{File: File{Upload: upload}, cancel: cancel}
+	a.mutex.Lock()
+	a.open[f] = true
+	a.mutex.Unlock()
+	if err := recordUpload(ctx, a.store, a.ledger, upload); err != nil {
+		return nil, err
+	}
+	if f.writer, err = a.store.Fill(fileContext, &f.Upload, memory); err != nil {
+		return nil, err
+	}
+	f.chunks = a.newChunkFile(f)
+	return f, nil
+}
+
+func (f *openFile) Write(p []byte) (int, error) {
+	f.written += int64(len(p))
+	return f.writer.Write(p)
+}
+
+func (f *openFile) add(ctx context.Context, chunk encoder, rows int) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, f.cancel)()
+	f.Rows += int64(rows)
+	return f.chunks.add(chunk)
+}
+
+func (a *Attempt) closeFile(ctx context.Context, f *openFile) error {
+	defer f.cancel()
+	defer context.AfterFunc(ctx, f.cancel)()
+	if err := f.chunks.Close(); err != nil {
+		return err
+	}
+	writer := f.writer
+	f.writer = nil
+	if err := writer.Close(); err != nil {
+		return err
+	}
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	delete(a.open, f)
+	a.closed = append(a.closed, f.File)
+	return nil
+}
+
+func (f *openFile) discard() {
+	f.cancel()
+	if f.writer != nil {
+		f.writer.Discard()
+		f.writer = nil
+	}
+}

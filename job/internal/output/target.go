@@ -1,0 +1,197 @@
+// Package output writes a query's rows as files that no reader sees until the whole run has succeeded, and then
+// publishes them.
+//
+// Each try of a task is an Attempt, whose files are uploads left open. Publish completes the winners' uploads, and
+// AbortRecorded drops the rest.
+package output
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/table/csv"
+	"github.com/tenon/tenon/job/internal/table/parquet"
+	"github.com/tenon/tenon/storage"
+)
+
+const (
+	formatCSV     = "csv"
+	formatTSV     = "tsv"
+	formatParquet = "parquet"
+
+	modeError     = "error"
+	modeOverwrite = "overwrite"
+	modeAppend    = "append"
+
+	replacePartitions = "partitions"
+	replaceAll        = "all"
+
+	defaultFileSize = 1 << 30
+)
+
+var formats = []string{formatCSV, formatTSV, formatParquet}
+
+// Target says where and how a result is written. All but Resolve need a resolved one.
+type Target struct {
+	URL         string               `json:"url"`
+	Format      string               `json:"format,omitempty"`
+	Mode        string               `json:"mode,omitempty"`
+	Replace     string               `json:"replace,omitempty"`
+	PartitionBy []string             `json:"partitionBy,omitempty"`
+	FileSize    int64                `json:"fileSize,omitempty"`
+	CSV         csv.WriteOptions     `json:"csv"`
+	Parquet     parquet.WriteOptions `json:"parquet"`
+	Fields      []column.Field       `json:"fields"`
+	Ordered     bool                 `json:"ordered,omitempty"`
+}
+
+// formatOf returns the format that a name's extension stands for, or "".
+func formatOf(name string) string {
+	if extension := strings.ToLower(strings.TrimPrefix(path.Ext(name), ".")); slices.Contains(formats, extension) {
+		return extension
+	}
+	return ""
+}
+
+// SingleFile reports whether the URL names one file, which one task must then write.
+func (t Target) SingleFile() bool {
+	isBucket := storage.IsRemote(t.URL) && strings.Count(t.URL, "/") == 2
+	return !isBucket && formatOf(t.URL) != ""
+}
+
+// Resolve fills in the defaults, gives a folder its slash, and checks the settings against Fields.
+func (t Target) Resolve() (Target, error) {
+	for _, step := range []func() error{t.resolveURL, t.resolveFormat, t.resolveMode, t.resolvePartitions} {
+		if err := step(); err != nil {
+			return Target{}, err
+		}
+	}
+	if t.Format == formatParquet {
+		return t, t.Parquet.Check(t.storedFields())
+	}
+	return t, t.CSV.Check(t.storedFields())
+}
+
+func (t *Target) resolveURL() error {
+	if t.URL == "" {
+		return fault.Invalidf("output.url is empty: give a folder or a file")
+	}
+	extension := strings.ToLower(path.Ext(t.URL))
+	if slices.Contains([]string{".gz", ".zst", ".bz2", ".zip"}, extension) {
+		return fault.Invalidf("output %s: tenon doesn't write %s files; for a smaller output, use Parquet", t.URL, extension)
+	}
+	single := t.SingleFile()
+	if !storage.IsRemote(t.URL) {
+		t.URL = path.Clean(t.URL)
+	}
+	if !single && !strings.HasSuffix(t.URL, "/") {
+		t.URL += "/"
+	}
+	switch {
+	case t.FileSize < 0:
+		return fault.Invalidf("output.fileSize must be positive")
+	case single && t.FileSize > 0:
+		return t.needsFolder("fileSize")
+	case single && len(t.PartitionBy) > 0:
+		return t.needsFolder("partitionBy")
+	case single && t.Mode == modeAppend:
+		return t.needsFolder("mode: append")
+	case !single:
+		t.FileSize = cmp.Or(t.FileSize, defaultFileSize)
+	}
+	return nil
+}
+
+func (t *Target) needsFolder(setting string) error {
+	return fault.Invalidf("output %s is one file, but %s needs a folder: end the URL in a slash", t.URL, setting)
+}
+
+func checkChoice(key, value string, choices ...string) error {
+	if slices.Contains(choices, value) {
+		return nil
+	}
+	return fault.Invalidf("output.%s is %q, but must be one of %s", key, value, strings.Join(choices, ", "))
+}
+
+func (t *Target) resolveFormat() error {
+	byName := formatOf(t.URL)
+	t.Format = cmp.Or(t.Format, byName, formatParquet)
+	if err := checkChoice("format", t.Format, formats...); err != nil {
+		return err
+	}
+	switch {
+	case byName != "" && (byName == formatParquet) != (t.Format == formatParquet):
+		return fault.Invalidf("output %s is named as %s, but output.format is %s: change one of them", t.URL, byName, t.Format)
+	case t.Format != formatParquet && t.Parquet != parquet.WriteOptions{}:
+		return fault.Invalidf("output.compression is for Parquet, but the format is %s: remove it", t.Format)
+	case t.Format == formatParquet && t.CSV != csv.WriteOptions{Header: t.CSV.Header}:
+		return fault.Invalidf("output %s is Parquet, which has no delimiter, quote, nullAs or spreadsheet: set output.format to csv", t.URL)
+	case t.Format == formatTSV:
+		t.CSV.Delimiter = cmp.Or(t.CSV.Delimiter, "\t")
+	}
+	return nil
+}
+
+func (t *Target) resolveMode() error {
+	t.Mode = cmp.Or(t.Mode, modeError)
+	if err := checkChoice("mode", t.Mode, modeError, modeOverwrite, modeAppend); err != nil {
+		return err
+	}
+	switch needsReplace := t.Mode == modeOverwrite && len(t.PartitionBy) > 0; {
+	case needsReplace && t.Replace == "":
+		return fault.Invalidf("overwriting a partitioned output needs output.replace: partitions (only those written) or all")
+	case needsReplace:
+		return checkChoice("replace", t.Replace, replacePartitions, replaceAll)
+	case t.Replace != "":
+		return fault.Invalidf("output.replace needs mode: overwrite and partitionBy")
+	}
+	return nil
+}
+
+// resolvePartitions spells each partition column as the result does.
+func (t *Target) resolvePartitions() error {
+	names := make([]string, len(t.Fields))
+	for i, field := range t.Fields {
+		names[i] = field.Name
+	}
+	var resolved []string
+	for _, name := range t.PartitionBy {
+		matches := func(other string) bool { return strings.EqualFold(name, other) }
+		at := slices.IndexFunc(names, matches)
+		if at < 0 {
+			return fault.Invalidf("output.partitionBy: the result has no column %q%s", name, fault.Suggest(name, names))
+		}
+		switch field := t.Fields[at]; {
+		case slices.ContainsFunc(names[at+1:], matches):
+			return fault.Invalidf("output.partitionBy: the result has two columns named %q: rename one with AS", name)
+		case slices.Contains(resolved, field.Name):
+			return fault.Invalidf("output.partitionBy names %q twice", name)
+		case !field.Type.IsKey() || field.Type.Kind == column.Binary:
+			return fault.Invalidf("output.partitionBy: %q is %s, which can't name a folder", name, field.Type)
+		case name == "" || isHidden(name):
+			return fault.Invalidf("output.partitionBy: readers would skip folders named after %q: rename it with AS", name)
+		}
+		resolved = append(resolved, names[at])
+	}
+	if len(resolved) > 0 && len(resolved) == len(t.Fields) {
+		return fault.Invalidf("output.partitionBy takes every column, which leaves none for the files: select another")
+	}
+	t.PartitionBy = resolved
+	return nil
+}
+
+func (t Target) isPartitionColumn(field column.Field) bool {
+	return slices.Contains(t.PartitionBy, field.Name)
+}
+
+// storedFields returns the columns in the files. Those of the partitions are in the folders' names instead.
+func (t Target) storedFields() []column.Field {
+	return slices.DeleteFunc(slices.Clone(t.Fields), t.isPartitionColumn)
+}
+
+// isHidden reports whether readers of a folder skip a name.
+func isHidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
