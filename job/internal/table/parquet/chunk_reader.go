@@ -1,0 +1,299 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"io"
+	"math/bits"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tenon/tenon/job/internal/column"
+)
+
+// chunkReader reads the levels and values of one leaf in one row group. It is reused, for any leaf.
+type chunkReader struct {
+	leaf       leaf
+	conversion conversion
+	codec      format.CompressionCodec
+	body       body
+	chunkLeft  int64 // levels in the pages after this one
+	pageLeft   int   // levels of this page that are not yet consumed
+
+	repetitions, definitions levels
+	values                   valueDecoder
+	physical, added          column.Vector
+
+	hasDictionary bool
+	plain         plainDecoder
+	booleans      booleanDecoder
+	split         splitDecoder
+	deltas        deltaDecoder
+	deltaBytes    deltaBytesDecoder
+	indices       indexDecoder
+}
+
+// levels is a page's repetition or definition levels.
+type levels struct {
+	encoded []byte
+	decoder hybridDecoder
+	buffer  []uint32
+	ready   []uint32 // decoded, and not yet consumed
+}
+
+const levelBlock = 1024
+
+func (l *levels) reset(encoded []byte, greatest uint32) {
+	l.encoded = lengthen(append(l.encoded[:0], encoded...), 0)
+	l.decoder.reset(l.encoded, bits.Len32(greatest))
+	l.ready = nil
+}
+
+// load makes some levels ready, of the given number that are left.
+func (l *levels) load(left int, greatest uint32) error {
+	if len(l.ready) > 0 {
+		return nil
+	}
+	l.buffer = column.Sized(l.buffer, min(left, levelBlock))
+	if l.ready = l.buffer; greatest == 0 {
+		clear(l.ready)
+		return nil
+	}
+	if err := l.decoder.read(l.ready); err != nil {
+		return err
+	}
+	if !allBelow(l.ready, greatest+1) {
+		return damaged("a page's levels do not fit the schema")
+	}
+	return nil
+}
+
+func (c *chunkReader) open(r io.ReaderAt, l leaf, conv conversion, chunk *chunkMetadata, step int) {
+	c.leaf, c.conversion, c.codec = l, conv, chunk.Codec
+	c.chunkLeft, c.pageLeft, c.hasDictionary, c.values = chunk.Levels, 0, false, nil
+	c.body.open(r, chunk.start(), chunk.start()+chunk.Stored, step)
+	c.body.stream = nil
+	c.physical.Type, c.indices.values.Type = l.physicalType(), conv.to
+}
+
+func (c *chunkReader) exhausted() bool { return c.pageLeft == 0 && c.chunkLeft == 0 }
+
+// advance makes sure that the current page has levels left.
+func (c *chunkReader) advance() error {
+	for c.pageLeft == 0 {
+		if err := c.endPage(); err != nil {
+			return err
+		}
+		if c.chunkLeft == 0 {
+			return damaged("the column has fewer rows than its row group")
+		}
+		if err := c.beginPage(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *chunkReader) endPage() error {
+	if c.values == nil {
+		return nil
+	}
+	c.values = nil
+	blank, err := c.body.end() // fastparquet pads its pages
+	if err == nil && !blank {
+		return damaged("a page has more values than its levels")
+	}
+	return err
+}
+
+// close checks that the chunk ended where its row group did.
+func (c *chunkReader) close() error {
+	if !c.exhausted() {
+		return damaged("the column has more rows than its row group")
+	}
+	return c.endPage()
+}
+
+func (c *chunkReader) beginPage() error {
+	if err := c.body.nextPage(); err != nil {
+		return err
+	}
+	switch page := &c.body.page; {
+	case page.Type == format.DictionaryPage && page.Dictionary.Valid:
+		return c.readDictionary(page.Dictionary.V)
+	case page.Type == format.DataPage && page.Data.Valid:
+		return c.beginPageV1(page.Data.V)
+	case page.Type == format.DataPageV2 && page.DataV2.Valid:
+		return c.beginPageV2(&page.DataV2.V)
+	case page.Type == format.IndexPage:
+		return c.body.endPage()
+	}
+	return damaged("a page is of an unknown kind")
+}
+
+func (c *chunkReader) readDictionary(header format.DictionaryPageHeader) error {
+	if c.hasDictionary || header.NumValues < 0 || header.Encoding != format.Plain && header.Encoding != format.PlainDictionary {
+		return damaged("a dictionary is not valid")
+	}
+	if err := c.body.begin(c.codec, int(c.body.page.Bytes)); err != nil {
+		return err
+	}
+	if err := c.chooseDecoder(format.Plain); err != nil {
+		return err
+	}
+	dictionary := &c.indices.values
+	for dictionary.Reset(); dictionary.Len < int(header.NumValues); {
+		if err := c.readValues(dictionary, min(int(header.NumValues)-dictionary.Len, column.BatchRows), column.BatchBytes); err != nil {
+			return err
+		}
+	}
+	c.indices.prepare()
+	c.hasDictionary = true
+	return nil
+}
+
+func (c *chunkReader) beginPageV1(header dataPageHeader) error {
+	if err := c.body.begin(c.codec, int(c.body.page.Bytes)); err != nil {
+		return err
+	}
+	if err := c.readLevelsV1(&c.repetitions, header.RepetitionEncoding, c.leaf.maxRepetition); err != nil {
+		return err
+	}
+	if err := c.readLevelsV1(&c.definitions, header.DefinitionEncoding, c.leaf.maxDefinition); err != nil {
+		return err
+	}
+	return c.beginValues(header.Levels, header.Encoding)
+}
+
+func (c *chunkReader) readLevelsV1(l *levels, encoding format.Encoding, greatest uint32) error {
+	if greatest == 0 {
+		l.reset(nil, 0)
+		return nil
+	}
+	if encoding != format.RLE {
+		return unsupported("the encoding %s for levels", encoding)
+	}
+	encoded, err := c.takeSized()
+	l.reset(encoded, greatest)
+	return err
+}
+
+// takeSized takes bytes that follow their length.
+func (c *chunkReader) takeSized() ([]byte, error) {
+	length, err := c.body.take(4)
+	if err != nil {
+		return nil, err
+	}
+	return c.body.take(int(binary.LittleEndian.Uint32(length)))
+}
+
+func (c *chunkReader) beginPageV2(header *format.DataPageHeaderV2) error {
+	repetitionBytes, definitionBytes := int(header.RepetitionLevelsByteLength), int(header.DefinitionLevelsByteLength)
+	levelBytes := repetitionBytes + definitionBytes
+	if repetitionBytes < 0 || definitionBytes < 0 || levelBytes > c.body.pageLeft {
+		return damaged("a page is shorter than its levels")
+	}
+	encoded, err := c.body.peek(levelBytes)
+	if err != nil {
+		return err
+	}
+	c.repetitions.reset(encoded[:repetitionBytes], c.leaf.maxRepetition)
+	c.definitions.reset(encoded[repetitionBytes:levelBytes], c.leaf.maxDefinition)
+	c.body.consume(levelBytes)
+	codec := c.codec
+	if compressed, ok := header.IsCompressed.Get(); ok && !compressed {
+		codec = format.Uncompressed
+	}
+	if err := c.body.begin(codec, int(c.body.page.Bytes)-levelBytes); err != nil {
+		return err
+	}
+	return c.beginValues(header.NumValues, header.Encoding)
+}
+
+func (c *chunkReader) beginValues(count int32, encoding format.Encoding) error {
+	if count < 0 || int64(count) > c.chunkLeft {
+		return damaged("a page has more values than its column")
+	}
+	c.pageLeft, c.chunkLeft = int(count), c.chunkLeft-int64(count)
+	return c.chooseDecoder(encoding)
+}
+
+func (c *chunkReader) chooseDecoder(encoding format.Encoding) (err error) {
+	physical, b := c.leaf.Physical, &c.body
+	length := max(int(c.leaf.Length), c.physical.Type.Width())
+	switch {
+	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+		return c.beginIndices()
+	case physical == format.Boolean && (encoding == format.Plain || encoding == format.RLE):
+		return c.beginBooleans(encoding)
+	case encoding == format.Plain && physical == format.ByteArray:
+		c.values = plainBytesDecoder{b}
+	case encoding == format.Plain:
+		c.values, c.plain = &c.plain, plainDecoder{b, length}
+	case encoding == format.DeltaBinaryPacked && (physical == format.Int32 || physical == format.Int64):
+		c.values, err = &c.deltas, c.deltas.reset(b, c.pageLeft)
+	case (encoding == format.DeltaLengthByteArray || encoding == format.DeltaByteArray) && c.physical.Type.Width() == 0:
+		c.values, err = &c.deltaBytes, c.deltaBytes.reset(b, c.pageLeft, length, encoding == format.DeltaByteArray)
+	case encoding == format.ByteStreamSplit && physical != format.Boolean && length > 0:
+		c.values, c.split = &c.split, splitDecoder{length: length}
+		c.split.data, err = b.take(b.unread())
+	default:
+		return unsupported("the encoding %s for %s", encoding, physical)
+	}
+	return err
+}
+
+func (c *chunkReader) beginIndices() error {
+	data, err := c.body.take(c.body.unread())
+	if err != nil {
+		return err
+	}
+	width := 0
+	if len(data) > 0 {
+		width, data = int(data[0]), data[1:]
+	}
+	if width > 32 {
+		return damaged("a page's indices are not valid")
+	}
+	if !c.hasDictionary { // as it may be if every value is NULL
+		c.indices.values.Reset()
+		c.indices.prepare()
+	}
+	c.indices.hybrid.reset(data, width)
+	c.values = &c.indices
+	return nil
+}
+
+func (c *chunkReader) beginBooleans(encoding format.Encoding) (err error) {
+	var data []byte
+	if encoding == format.RLE && c.body.unread() > 0 {
+		data, err = c.takeSized()
+	} else {
+		data, err = c.body.take(c.body.unread())
+	}
+	if c.booleans.bits.reset(data, 1); encoding == format.Plain {
+		c.booleans.bits.groups = len(data)
+	}
+	c.values = &c.booleans
+	return err
+}
+
+// readValues is valueDecoder.decode, with the values converted and checked.
+func (c *chunkReader) readValues(dst *column.Vector, count, limit int) error {
+	if c.values == valueDecoder(&c.indices) {
+		return c.indices.decode(dst, count, limit)
+	}
+	start, target := dst.Len, dst
+	if c.conversion.convert != nil {
+		target = &c.physical
+		target.Reset()
+	}
+	err := c.values.decode(target, count, limit)
+	if err == nil && c.conversion.convert != nil {
+		err = c.conversion.convert(dst, target)
+	}
+	if err != nil || c.conversion.check == nil {
+		return err
+	}
+	c.added = dst.View(start, dst.Len)
+	return c.conversion.check(&c.added)
+}

@@ -1,0 +1,123 @@
+package parquet
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tenon/tenon/job/internal/column"
+)
+
+// Range returns bounds on a field's values in a row group, other than NULL, if its statistics can be trusted. The
+// bounds need not be values that occur. Statistics say nothing of NaN, so that is the greatest of any float.
+func (f *Footer) Range(group, field int) (least, greatest column.Scalar, ok bool) {
+	s := &f.sources[field]
+	if s.err != nil || s.isNested() || s.Physical == format.Int96 || s.As == asInterval || s.As == asNull {
+		return least, greatest, false
+	}
+	low, high := f.storedRange(s, &f.metadata.Groups[group].Chunks[s.firstLeaf].Chunk.Statistics)
+	bounds := column.NewVector(s.physicalType())
+	if !appendBound(bounds, s.node, low) || !appendBound(bounds, s.node, high) {
+		return least, greatest, false
+	}
+	t := s.conversion.to
+	if convert := s.conversion.convert; convert != nil {
+		physical := bounds
+		if bounds = column.NewVector(t); convert(bounds, physical) != nil {
+			return least, greatest, false
+		}
+	}
+	least, greatest = bounds.Scalar(0), bounds.Scalar(1)
+	if column.Compare(t, least.Data, greatest.Data) > 0 {
+		return least, greatest, false
+	}
+	if t.Kind.IsFloat() {
+		if greatest = column.ScalarOf(math.NaN()); t.Kind == column.Float32 {
+			greatest = column.ScalarOf(float32(math.NaN()))
+		}
+		return least, greatest, column.Compare(t, least.Data, greatest.Data) < 0
+	}
+	return least, greatest, true
+}
+
+// storedRange returns nil for bounds that may have been found in another order than the type's.
+func (f *Footer) storedRange(s *source, stats *statistics) (low, high []byte) {
+	isBytes := s.physicalType().Kind == column.Binary
+	orders := f.metadata.ColumnOrders
+	switch {
+	case len(orders) > 0 && (s.firstLeaf >= len(orders) || orders[s.firstLeaf].Value == nil):
+		return nil, nil
+	case isBytes && s.As == asDecimal && strings.HasPrefix(f.metadata.CreatedBy, "parquet-cpp version"):
+		return nil, nil // PARQUET-1655, mended in the release that changed this name
+	case stats.Min != nil && stats.Max != nil && (len(orders) > 0 || !isBytes && !s.Unsigned):
+		return stats.Min, stats.Max
+	case isBytes || s.Unsigned:
+		return nil, nil
+	}
+	return stats.SignedMin, stats.SignedMax
+}
+
+func appendBound(dst *column.Vector, n *node, value []byte) bool {
+	width := dst.Type.Width()
+	switch {
+	case value == nil, width > 0 && len(value) != width, n.Length > 0 && len(value) != int(n.Length):
+		return false
+	case n.Physical == format.Boolean && value[0] > 1:
+		return false
+	case width > 0:
+		dst.AppendScalar(column.Scalar{Data: value}, 1)
+	default:
+		dst.AppendBytes(value)
+	}
+	return true
+}
+
+// estimateSize returns about how many bytes a chunk adds to a column of type t.
+func estimateSize(l leaf, t column.Type, chunk *chunkMetadata) int64 {
+	count := min(max(chunk.Levels, 0), maxGroupRows)
+	if width := t.Width(); width > 0 {
+		return count * int64(width)
+	}
+	overhead := int64(4) // an offset
+	if t.Kind == column.Nested {
+		overhead += 2 // the levels
+	}
+	switch {
+	case l.As == asUUID && t.Kind == column.Text:
+		return count * (overhead + 36)
+	case l.Physical != format.ByteArray:
+		return count * (overhead + int64(min(l.Length, 1<<20)) + int64(l.physicalType().Width()))
+	case chunk.Sizes.ByteArrayBytes > 0:
+		return count*overhead + min(chunk.Sizes.ByteArrayBytes, maxGroupRows)
+	}
+	size := max(min(chunk.Bytes, maxGroupRows), count*overhead)
+	if !slices.ContainsFunc(chunk.Encodings, sharesBytes) {
+		return size
+	}
+	present := count - min(max(chunk.Statistics.Nulls.V, 0), count)
+	return max(size, count*overhead+present*min(estimateLength(chunk), 1<<20))
+}
+
+// sharesBytes reports whether an encoding may store values in far fewer bytes than they have.
+func sharesBytes(e format.Encoding) bool {
+	return e == format.PlainDictionary || e == format.RLEDictionary || e == format.DeltaByteArray
+}
+
+// estimateLength guesses the mean length of values that are not stored one by one.
+func estimateLength(chunk *chunkMetadata) int64 {
+	stats := &chunk.Statistics
+	// Indices hardly compress, so the rest of the chunk's bytes are the dictionary's.
+	indexBytes := max(chunk.start()+chunk.Stored-chunk.DataOffset, 0)
+	dictionaryBytes := max(chunk.Bytes-indexBytes, 0)
+	if stats.Distinct > 0 && chunk.start() < chunk.DataOffset {
+		return max(dictionaryBytes/stats.Distinct-4, 1)
+	}
+	if length := max(len(stats.Min)+len(stats.Max), len(stats.SignedMin)+len(stats.SignedMax)); length > 0 {
+		return int64(length+1) / 2
+	}
+	indexBits := min(uint64(indexBytes*8/max(chunk.Levels, 1)), uint64(bits.Len64(uint64(chunk.Levels))))
+	return min(max(dictionaryBytes>>indexBits, 16), 4096)
+}

@@ -1,0 +1,244 @@
+package parquet
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/test/testenv"
+)
+
+// table is a whole file's rows.
+type table struct {
+	fields []column.Field
+	rows   *column.Batch
+}
+
+func newTable(fields []column.Field) table {
+	var types []column.Type
+	for _, f := range fields {
+		types = append(types, f.Type)
+	}
+	return table{fields, column.NewBatch(types)}
+}
+
+func upTo(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+func footerOf(t testing.TB, file []byte) *Footer {
+	t.Helper()
+	f, err := ReadFooter(bytes.NewReader(file), int64(len(file)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func scanAll(s *Scanner, file []byte, remote bool) (table, error) {
+	r := bytes.NewReader(file)
+	f, err := ReadFooter(r, r.Size())
+	if err != nil {
+		return table{}, err
+	}
+	all := newTable(f.Fields)
+	return all, s.Scan(r, f, upTo(len(f.Groups)), upTo(len(f.Fields)), remote, func(b *column.Batch) error {
+		all.rows.AppendRange(b, 0, b.Rows)
+		return nil
+	})
+}
+
+func decode(t testing.TB, file []byte) table {
+	t.Helper()
+	all, err := scanAll(NewScanner(4<<20), file, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return all
+}
+
+func encode(t testing.TB, all table, compression string, memory, batchRows int) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	options := WriteOptions{Compression: compression}
+	must(t, options.Check(all.fields))
+	e, f := NewEncoder(all.fields, options, memory), NewFile(&out, all.fields, options)
+	var view column.Batch
+	for from := 0; from < all.rows.Rows; from += batchRows {
+		view.SetView(all.rows, from, min(from+batchRows, all.rows.Rows))
+		if must(t, e.Append(&view)); e.Full() {
+			must(t, e.Seal())
+			must(t, f.Add(e))
+		}
+	}
+	must(t, e.Seal())
+	must(t, f.Add(e))
+	must(t, f.Close())
+	return out.Bytes()
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// difference describes the first value that is not the same, bit for bit, or returns "".
+func difference(got, want table) string {
+	if got.rows.Rows != want.rows.Rows || len(got.fields) != len(want.fields) {
+		return fmt.Sprintf("got %d rows of %d columns, want %d of %d", got.rows.Rows, len(got.fields), want.rows.Rows, len(want.fields))
+	}
+	for i, field := range want.fields {
+		if got.fields[i] != field {
+			return fmt.Sprintf("got field %#v, want %#v", got.fields[i], field)
+		}
+		for row := range want.rows.Rows {
+			a, b := got.rows.Columns[i].Scalar(row), want.rows.Columns[i].Scalar(row)
+			if a.Null != b.Null || !bytes.Equal(a.Data, b.Data) {
+				return fmt.Sprintf("row %d of %s (%s): got %.40v, want %.40v", row, field.Name, field.Type, fmt.Sprint(a), fmt.Sprint(b))
+			}
+		}
+	}
+	return ""
+}
+
+func same(t testing.TB, got, want table) {
+	t.Helper()
+	if d := difference(got, want); d != "" {
+		t.Fatal(d)
+	}
+}
+
+func duckdb(t testing.TB, format string, args ...any) string {
+	t.Helper()
+	cmd := exec.Command(testenv.Program(t, "duckdb", "install DuckDB's command-line program"), "-bail", "-noheader", "-list")
+	cmd.Stdin = strings.NewReader("SET autoinstall_known_extensions = false; SET threads = 1;\n" + fmt.Sprintf(format, args...) + ";")
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("duckdb: %v: %s", err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// duckdbFile returns the path of a file that holds a query's rows.
+func duckdbFile(t testing.TB, query, options string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "duckdb.parquet")
+	duckdb(t, "COPY (%s) TO '%s' (FORMAT parquet, %s)", query, path, options)
+	return path
+}
+
+// sameInDuckDB checks that a file has the types and rows of a query, in order.
+func sameInDuckDB(t testing.TB, file []byte, query string) {
+	t.Helper()
+	got := duckdb(t, `CREATE TABLE got AS FROM '%s'; CREATE TABLE want AS %s;
+		SELECT 'type', * FROM (SELECT column_name, column_type FROM (DESCRIBE got) EXCEPT SELECT column_name, column_type FROM (DESCRIBE want));
+		SELECT 'count' WHERE (SELECT count(*) FROM got) <> (SELECT count(*) FROM want);
+		SELECT got, want FROM got POSITIONAL JOIN want WHERE got IS DISTINCT FROM want LIMIT 1`, save(t, file), query)
+	if got != "" {
+		t.Fatalf("DuckDB finds a difference: %.2000s", got)
+	}
+}
+
+func save(t testing.TB, file []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "ours.parquet")
+	must(t, os.WriteFile(path, file, 0o600))
+	return path
+}
+
+func load(t testing.TB, path string) []byte {
+	t.Helper()
+	file, err := os.ReadFile(path)
+	must(t, err)
+	return file
+}
+
+func tableOf[T column.Fixed](t column.Type, values ...T) table {
+	all := newTable([]column.Field{{Name: "a", Type: t}})
+	copy(column.Extend[T](all.rows.Columns[0], len(values)), values)
+	all.rows.Rows = len(values)
+	return all
+}
+
+func bytesTable(kind column.Kind, values ...string) table {
+	all := newTable([]column.Field{{Name: "a", Type: kind.Type()}})
+	for _, value := range values {
+		all.rows.Columns[0].AppendBytes([]byte(value))
+	}
+	all.rows.Rows = len(values)
+	return all
+}
+
+var flatTypes = func() []column.Type {
+	types := []column.Type{column.DecimalType(9, 2), column.DecimalType(18, 0), column.DecimalType(38, 10)}
+	for kind := column.Boolean; kind <= column.Interval; kind++ {
+		if kind != column.Decimal {
+			types = append(types, kind.Type())
+		}
+	}
+	return types
+}()
+
+// randomTable has a column of each type. Their NULLs, repeats and ranges change now and then along the rows.
+func randomTable(rng *rand.Rand, types []column.Type, rows int) table {
+	var fields []column.Field
+	for i, t := range types {
+		fields = append(fields, column.Field{Name: fmt.Sprint("c", i), Type: t})
+	}
+	all := newTable(fields)
+	all.rows.Rows = rows
+	for _, v := range all.rows.Columns {
+		for v.Len < rows {
+			nulls := []float64{0, 0, 0.01, 0.5, 1}[rng.IntN(5)]
+			repeats := []float64{0, 0, 0.7, 0.99}[rng.IntN(4)]
+			distinct := []uint64{1, 5, 300, 1 << 20, math.MaxUint64}[rng.IntN(5)]
+			var n uint64
+			for end := min(rows, v.Len+1+rng.IntN(2*rows)); v.Len < end; {
+				if rng.Float64() >= repeats {
+					n = rng.Uint64N(distinct)
+				}
+				if rng.Float64() < nulls {
+					v.AppendNulls(1)
+				} else {
+					appendValue(v, n)
+				}
+			}
+		}
+	}
+	return all
+}
+
+// appendValue appends the nth value of v's type.
+func appendValue(v *column.Vector, n uint64) {
+	switch t := v.Type; {
+	case t.Kind == column.Boolean:
+		column.Extend[bool](v, 1)[0] = n&1 == 1
+	case t.Kind == column.Decimal && t.Width() == 16:
+		column.Extend[column.Int128](v, 1)[0] = column.Int128{Lo: n * golden, Hi: int64(n) >> 4}
+	case t.Kind == column.Decimal:
+		column.Extend[int64](v, 1)[0] = int64(n) % int64(column.PowerOfTen(int(t.Precision)).Lo)
+	case t.Kind == column.Time:
+		column.Extend[uint64](v, 1)[0] = n % microsPerDay
+	case t.Kind == column.Interval:
+		column.Extend[column.Span](v, 1)[0] = column.Span{Months: int32(n % 13), Days: int32(n % 400), Micros: int64(n%9999) * 1000}
+	case t.Kind == column.Text:
+		v.AppendBytes([]byte(strings.Repeat(fmt.Sprint(n%1000, "é"[:n%2*2]), int(n%23))))
+	case t.Kind == column.Binary:
+		v.AppendBytes(bytes.Repeat([]byte{byte(n), byte(n >> 8), 0xFF}, int(n%29)))
+	default:
+		v.AppendScalar(column.Scalar{Data: column.ScalarOf(n).Data[:t.Width()]}, 1)
+	}
+}

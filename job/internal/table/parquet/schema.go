@@ -1,0 +1,196 @@
+package parquet
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tenon/tenon/job/internal/column"
+)
+
+// node is a group of a schema, or a leaf if it has no children. Its JSON is the Shape of a nested type.
+type node struct {
+	Name       string                     `json:"name,omitempty"`
+	Repetition format.FieldRepetitionType `json:"repetition,omitempty"`
+	Physical   format.Type                `json:"physical,omitempty"`
+	Length     int32                      `json:"length,omitempty"` // of each value, if they are byte arrays of one length
+	annotation
+	Children []*node `json:"children,omitempty"`
+}
+
+const int96Length = 12
+
+// parseSchema returns the top-level nodes.
+func parseSchema(elements []format.SchemaElement) ([]*node, error) {
+	if len(elements) == 0 {
+		return nil, damaged("it has no schema")
+	}
+	rest := elements[1:]
+	nodes, err := parseNodes(&rest, elements[0].NumChildren.V, 0)
+	if err == nil && len(rest) > 0 {
+		err = damaged("its schema is not one tree")
+	}
+	return nodes, err
+}
+
+func parseNodes(elements *[]format.SchemaElement, count int32, depth int) ([]*node, error) {
+	if depth > maxDepth {
+		return nil, unsupported("nesting more than %d deep", maxDepth)
+	}
+	var nodes []*node
+	for range count {
+		if len(*elements) == 0 {
+			return nil, damaged("its schema is cut short")
+		}
+		e := &(*elements)[0]
+		*elements = (*elements)[1:]
+		n := &node{Name: strings.Clone(e.Name), Repetition: e.RepetitionType.V, annotation: annotationOf(e)}
+		var err error
+		switch {
+		case !utf8.ValidString(n.Name) || n.Repetition < format.Required || n.Repetition > format.Repeated:
+			err = damaged("the schema of %q is not valid", n.Name)
+		case e.NumChildren.V > 0:
+			n.Children, err = parseNodes(elements, e.NumChildren.V, depth+1)
+		case !e.Type.Valid:
+			err = unsupported("%q, a struct without fields,", n.Name)
+		default:
+			err = n.setPhysical(e.Type.V, e.TypeLength.V)
+		}
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, n)
+	}
+	return nodes, nil
+}
+
+func (n *node) setPhysical(physical format.Type, length int32) error {
+	n.Physical = physical
+	switch {
+	case physical == format.Int96:
+		n.Length = int96Length
+	case physical == format.FixedLenByteArray && length > 0 && length <= maxValueBytes:
+		n.Length = length
+	case physical < format.Boolean || physical >= format.FixedLenByteArray:
+		return damaged("the type of %q is not valid", n.Name)
+	}
+	return nil
+}
+
+// appendElements appends n's subtree as a footer lists it.
+func (n *node) appendElements(elements []format.SchemaElement) []format.SchemaElement {
+	e := format.SchemaElement{Name: n.Name, RepetitionType: thrift.New(n.Repetition)}
+	n.annotate(&e)
+	if len(n.Children) > 0 {
+		e.NumChildren = thrift.New(int32(len(n.Children)))
+	} else {
+		e.Type = thrift.New(n.Physical)
+	}
+	if n.Physical == format.FixedLenByteArray {
+		e.TypeLength = thrift.New(n.Length)
+	}
+	elements = append(elements, e)
+	for _, child := range n.Children {
+		elements = child.appendElements(elements)
+	}
+	return elements
+}
+
+func (n *node) isNested() bool { return len(n.Children) > 0 || n.Repetition == format.Repeated }
+
+// physicalType is that of the vectors that hold a leaf's values as they are stored.
+func (n *node) physicalType() column.Type {
+	switch n.Physical {
+	case format.Boolean:
+		return column.Boolean.Type()
+	case format.Int32:
+		return column.Int32.Type()
+	case format.Int64:
+		return column.Int64.Type()
+	case format.Float:
+		return column.Float32.Type()
+	case format.Double:
+		return column.Float64.Type()
+	}
+	return column.Binary.Type()
+}
+
+// leaf is a node that has values, with what its ancestors imply.
+type leaf struct {
+	*node
+	path                         []string
+	maxDefinition, maxRepetition uint32
+}
+
+// leaves returns those of a top-level node, in the file's order.
+func (n *node) leaves() []leaf { return n.appendLeaves(nil, leaf{}) }
+
+func (n *node) appendLeaves(leaves []leaf, parent leaf) []leaf {
+	l := leaf{n, append(slices.Clip(parent.path), n.Name), parent.maxDefinition, parent.maxRepetition}
+	if n.Repetition != format.Required {
+		l.maxDefinition++
+	}
+	if n.Repetition == format.Repeated {
+		l.maxRepetition++
+	}
+	if len(n.Children) == 0 {
+		return append(leaves, l)
+	}
+	for _, child := range n.Children {
+		leaves = child.appendLeaves(leaves, l)
+	}
+	return leaves
+}
+
+// shape describes a top-level nested node as an optional one without a name. So if n is not optional, the shape's
+// definition levels are n's plus one.
+func (n *node) shape() string {
+	root := n.canonical()
+	if root.Repetition == format.Repeated {
+		root.Name, root.Repetition = "element", format.Required
+		list := &node{Name: "list", Repetition: format.Repeated, Children: []*node{root}}
+		root = &node{annotation: annotation{As: asList}, Children: []*node{list}}
+	}
+	root.Name, root.Repetition = "", format.Optional
+	shape, _ := json.Marshal(root) // cannot fail: a tree of numbers and strings
+	return string(shape)
+}
+
+// canonical returns a copy of n in which the inner nodes of lists and maps have their standard names, as writers
+// differ in them. The levels stay the same.
+func (n *node) canonical() *node {
+	c := *n
+	c.Children = nil
+	for _, child := range n.Children {
+		c.Children = append(c.Children, child.canonical())
+	}
+	if len(c.Children) != 1 || c.Children[0].Repetition != format.Repeated {
+		return &c
+	}
+	switch inner := c.Children[0]; {
+	case c.As == asMap && len(inner.Children) > 0:
+		inner.Name, inner.annotation = "key_value", annotation{}
+		if len(inner.Children) == 2 {
+			inner.Children[0].Name, inner.Children[1].Name = "key", "value"
+		}
+	case c.As != asList:
+	case inner.Name == n.Name+"_tuple":
+		inner.Name = "array" // the other name for a repeated node that is itself the element
+	case inner.Name != "array" && len(inner.Children) == 1 && inner.Children[0].Repetition != format.Repeated:
+		inner.Name, inner.Children[0].Name = "list", "element"
+	}
+	return &c
+}
+
+func parseShape(shape string) (*node, error) {
+	n := new(node)
+	if err := json.Unmarshal([]byte(shape), n); err != nil {
+		return nil, fmt.Errorf("parse nested type: %w", err)
+	}
+	return n, nil
+}
