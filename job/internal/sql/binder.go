@@ -1,0 +1,89 @@
+package sql
+
+import (
+	"slices"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/expr"
+	"github.com/tenon/tenon/job/internal/plan"
+)
+
+// binder makes one attempt at binding a statement.
+type binder struct {
+	text    string
+	tables  map[string][]Column
+	params  map[string]string
+	retyped map[origin]bool      // the inferred columns to read as text; it outlives the attempt
+	origins map[expr.ID][]origin // the inferred columns that a column's values come from
+	lastID  expr.ID
+
+	// What the query has used of its limits.
+	nesting, depth, relations, size int
+	sizes                           map[*expr.Expr]int
+}
+
+func newBinder(text string, tables map[string][]Column, params map[string]string, retyped map[origin]bool) *binder {
+	return &binder{
+		text: text, tables: tables, params: params, retyped: retyped,
+		origins: map[expr.ID][]origin{}, sizes: map[*expr.Expr]int{},
+	}
+}
+
+// root binds the whole statement.
+func (b *binder) root(q *query) *plan.Query {
+	r := b.query(q, enclosing{})
+	values := slices.Clone(r.values)
+	for i, value := range values {
+		// DuckDB types a bare NULL as INTEGER only here, at the end. An empty CSV column is left to the writers.
+		if value.Type.Kind == column.Null && b.originsOf(value) == nil {
+			values[i] = b.cast(q.Pos.Offset, value, column.Int32.Type())
+		}
+	}
+	root := b.project(r.node, values)
+	return &plan.Query{Root: root, Names: uniqueNames(r.names), LastID: b.lastID}
+}
+
+// newColumn makes a column whose values come from the given expressions.
+func (b *binder) newColumn(t column.Type, sources ...*expr.Expr) plan.Column {
+	b.lastID++
+	if origins := b.originsOf(sources...); origins != nil {
+		b.origins[b.lastID] = origins
+	}
+	return plan.Column{ID: b.lastID, Type: t}
+}
+
+// grow counts n units of work or of plan against the limit.
+func (b *binder) grow(at, n int) {
+	if b.size += n; b.size > maxSize {
+		panic(refuse(at, "with its WITH queries, aliases and * written out, the query has more than %d parts", maxSize))
+	}
+}
+
+// search counts a walk through a list of n items, each far cheaper than a unit of grow.
+func (b *binder) search(at, n int) { b.grow(at, n/128) }
+
+// sizeOf counts e's nodes as a tree. BETWEEN and its like use an operand twice, so that can be exponential in the text.
+func (b *binder) sizeOf(e *expr.Expr) int {
+	if len(e.Args) == 0 {
+		return 1
+	}
+	size, known := b.sizes[e]
+	if !known {
+		size = 1
+		for _, arg := range e.Args {
+			size += b.sizeOf(arg)
+		}
+		b.sizes[e] = size
+	}
+	return size
+}
+
+func (b *binder) countRelation(at int) {
+	if b.relations++; b.relations > maxRelations {
+		panic(tooManyRelations(at))
+	}
+}
+
+func tooManyRelations(at int) refusal {
+	return refuse(at, "with its WITH queries written out, the query has more than %d SELECTs and tables", maxRelations)
+}

@@ -1,0 +1,221 @@
+package sql
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/expr"
+	"github.com/tenon/tenon/job/internal/plan"
+)
+
+// clause is a place in a SELECT. It decides what a term may use.
+type clause struct {
+	*block
+	name     string
+	stage    *stage // where its subqueries are joined
+	aliases  int    // how many of the items, from the first, it can use by their aliases
+	grouped  bool   // it sees groups, not rows: aggregates and keys, and no other column
+	windowed bool   // it may call window functions
+}
+
+// bind types a term.
+func (c clause) bind(t *term) *expr.Expr {
+	if c.depth++; c.depth > maxDepth {
+		panic(tooDeep(t.at))
+	}
+	before := c.size
+	e := c.groupKey(t)
+	if e == nil {
+		e = c.bindForm(t)
+	}
+	c.grow(t.at, max(1, c.sizeOf(e)-(c.size-before)))
+	c.depth--
+	return e
+}
+
+func (c clause) bindEach(terms []*term) []*expr.Expr {
+	values := make([]*expr.Expr, len(terms))
+	for i, t := range terms {
+		values[i] = c.bind(t)
+	}
+	return values
+}
+
+// condition binds a term as a BOOLEAN.
+func (c clause) condition(t *term) *expr.Expr {
+	return c.cast(t.at, c.bind(t), column.Boolean.Type())
+}
+
+func (c clause) bindForm(t *term) *expr.Expr {
+	switch t.form {
+	case formColumn, formField:
+		return c.column(t)
+	case formNumber:
+		e, err := expr.Number(t.name)
+		return placed(t.at, e, err)
+	case formString:
+		c.grow(t.at, len(t.name)/64)
+		return expr.Literal(t.name)
+	case formParam:
+		return c.param(t)
+	case formConstant:
+		if t.name == "null" {
+			return expr.Null()
+		}
+		return expr.Bool(t.name == "true")
+	case formOperator:
+		return c.negate(t, c.operator(t))
+	case formCase:
+		return c.caseOf(t)
+	case formCast:
+		convert := map[string]func(*expr.Expr, column.Type) (*expr.Expr, error){"cast": expr.Cast, "try_cast": expr.TryCast}[t.name]
+		e, err := convert(c.bind(t.args[0]), t.to)
+		return placed(t.at, e, err)
+	case formInterval:
+		e, err := expr.Interval(c.bind(t.args[0]), t.name)
+		return placed(t.at, e, err)
+	case formAggregate:
+		return c.aggregateCall(t)
+	case formWindow:
+		return c.windowCall(t)
+	case formScalar:
+		return c.scalar(t)
+	case formExists:
+		return c.joinExists(t, plan.Mark)
+	case formIn:
+		return c.negate(t, c.in(t))
+	}
+	return c.function(t)
+}
+
+func (c clause) negate(t *term, e *expr.Expr) *expr.Expr {
+	if t.negated && oppositeOps[t.name] == "" {
+		return c.call(t.at, expr.OpNot, e)
+	}
+	return e
+}
+
+// oppositeOps has the operators whose negation has a name of its own, under which the planner knows it.
+var oppositeOps = map[string]string{"is null": expr.OpIsNotNull, "is distinct from": expr.OpNotDistinct}
+
+func (c clause) operator(t *term) *expr.Expr {
+	switch t.name {
+	case "and", "or", "not":
+		conditions := make([]*expr.Expr, len(t.args))
+		for i, arg := range t.args {
+			conditions[i] = c.condition(arg)
+		}
+		return c.call(t.at, t.name, conditions...)
+	case "is true", "is false":
+		return c.call(t.at, expr.OpNotDistinct, c.condition(t.args[0]), expr.Bool(t.name == "is true"))
+	case "between":
+		args := c.bindEach(t.args)
+		low, high := c.call(t.at, expr.OpGreaterEqual, args[0], args[1]), c.call(t.at, expr.OpLessEqual, args[0], args[2])
+		return c.call(t.at, expr.OpAnd, low, high)
+	}
+	if op := oppositeOps[t.name]; op != "" && t.negated {
+		return c.call(t.at, op, c.bindEach(t.args)...)
+	}
+	return c.call(t.at, t.name, c.bindEach(t.args)...)
+}
+
+func (c clause) caseOf(t *term) *expr.Expr {
+	args := make([]*expr.Expr, len(t.args))
+	for i, arg := range t.args {
+		if i%2 == 0 && i < len(args)-1 {
+			args[i] = c.condition(arg)
+		} else {
+			args[i] = c.bind(arg)
+		}
+	}
+	return c.call(t.at, "case", args...)
+}
+
+func (c clause) function(t *term) *expr.Expr {
+	if scalarFunctions()[t.name] {
+		return c.call(t.at, t.name, c.bindEach(t.args)...)
+	}
+	if slices.Contains([]string{"rollup", "cube", "grouping"}, t.name) {
+		panic(refuse(t.at, noGroupings))
+	}
+	known := slices.Concat(expr.Functions(), aggregateFunctions, slices.Collect(maps.Keys(windowFunctions)))
+	panic(refuse(t.at, "the function %s is not supported%s", t.name, suggest(t.name, known)))
+}
+
+var scalarFunctions = sync.OnceValue(func() map[string]bool { return wordSet(strings.Join(expr.Functions(), " ")) })
+
+func (b *binder) param(t *term) *expr.Expr {
+	value, found := b.params[t.name]
+	if !found {
+		known := slices.Sorted(maps.Keys(b.params))
+		i := slices.IndexFunc(known, func(name string) bool { return sameName(name, t.name) })
+		if i < 0 {
+			panic(refuse(t.at, "$%s is not among the job's params%s", t.name, suggest(t.name, known)))
+		}
+		value = b.params[known[i]]
+	}
+	b.grow(t.at, len(value)/64)
+	return expr.Literal(value)
+}
+
+// column binds a name: as a column of FROM, else as an alias, else as a column of the enclosing query.
+func (c clause) column(t *term) *expr.Expr {
+	f := c.find(c.scope, t)
+	if f != nil && c.sees(f) {
+		return f.value
+	}
+	if i := c.alias(t, c.aliases); i >= 0 {
+		c.aliases = i
+		return c.bind(c.items[i].term)
+	}
+	if f != nil {
+		panic(notGrouped(t))
+	}
+	for outer := c.outer.clause; outer != nil; outer = outer.outer.clause {
+		switch f := c.find(outer.scope, t); {
+		case f == nil:
+		case outer != c.outer.clause || c.outer.form != formExists && c.outer.form != formIn:
+			panic(notCorrelatable(t))
+		case !outer.sees(f):
+			panic(notGrouped(t))
+		default:
+			c.outerUses = append(c.outerUses, t)
+			return f.value
+		}
+	}
+	panic(c.unknown(t))
+}
+
+func (c clause) unknown(t *term) refusal {
+	if c.alias(t, len(c.items)) >= 0 {
+		return refuse(t.at, "the alias %q can't be used here: only after its definition, and outside aggregates", t.name)
+	}
+	var aliases []string
+	for _, it := range c.items[:c.aliases] {
+		if it.aliased {
+			aliases = append(aliases, it.name)
+		}
+	}
+	all := c.scope
+	for outer := c.outer.clause; outer != nil; outer = outer.outer.clause {
+		all = all.with(outer.scope)
+	}
+	return all.unknown(t, aliases...)
+}
+
+// alias returns the last of the first n items that has t as its alias, or -1.
+func (k *block) alias(t *term, n int) int {
+	if t.form != formColumn || t.table != "" {
+		return -1
+	}
+	k.search(t.at, n)
+	for i, it := range slices.Backward(k.items[:n]) {
+		if it.aliased && sameName(it.name, t.name) {
+			return i
+		}
+	}
+	return -1
+}

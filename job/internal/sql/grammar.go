@@ -1,0 +1,236 @@
+package sql
+
+import (
+	"sync"
+
+	"github.com/alecthomas/participle/v2"
+	"github.com/alecthomas/participle/v2/lexer"
+)
+
+// The parser never backtracks: a rule that has taken a token must match. Where one token doesn't decide, a (?= ...)
+// looks at a few more. Fields without a tag are filled in by the resolver.
+var parser = sync.OnceValue(func() *participle.Parser[script] {
+	return participle.MustBuild[script](
+		participle.Lexer(tokenizer{}), participle.CaseInsensitive("Keyword", "Name"), participle.UseLookahead(0))
+})
+
+type script struct {
+	Query *query `parser:"@@ ';'*"`
+}
+
+type query struct {
+	Pos    lexer.Position
+	With   []*withQuery `parser:"('WITH' @@ (',' @@)*)?"`
+	First  *branch      `parser:"@@"`
+	Unions []*union     `parser:"@@*"`
+	Order  *orderBy     `parser:"@@?"`
+	Limits []*limit     `parser:"@@*"`
+	EndPos lexer.Position
+}
+
+type withQuery struct {
+	Name    identifier   `parser:"@@"`
+	Columns []identifier `parser:"('(' @@ (',' @@)* ')')?"`
+	Query   *query       `parser:"'AS' ('NOT'? 'MATERIALIZED')? '(' @@ ')'"`
+}
+
+type identifier struct {
+	Pos   lexer.Position
+	Token string `parser:"@Name"`
+}
+
+func (i identifier) name() string { return unquote(i.Token) }
+
+type union struct {
+	Pos    lexer.Position
+	All    bool    `parser:"'UNION' (@'ALL' | 'DISTINCT')?"`
+	Branch *branch `parser:"@@"`
+}
+
+type branch struct {
+	Select *selection `parser:"  @@"`
+	Query  *query     `parser:"| '(' @@ ')'"`
+}
+
+type selection struct {
+	Pos      lexer.Position
+	Distinct bool          `parser:"'SELECT' (@'DISTINCT' | 'ALL')?"`
+	Items    []*selectItem `parser:"@@ (',' @@)*"`
+	From     []*joinChain  `parser:"('FROM' @@ (',' @@)*)?"`
+	Where    *expression   `parser:"('WHERE' @@)?"`
+	GroupAll bool          `parser:"('GROUP' 'BY' (@'ALL'"`
+	Group    []*expression `parser:"  | @@ (',' @@)*))?"`
+	Having   *expression   `parser:"('HAVING' @@)?"`
+	Qualify  *expression   `parser:"('QUALIFY' @@)?"`
+}
+
+type selectItem struct {
+	Star  *star       `parser:"  (?= '*' | Name '.' '*') @@"`
+	Value *expression `parser:"| @@"`
+	Alias string      `parser:"  ('AS' @(Name | Keyword | String) | @Name)?"`
+}
+
+type star struct {
+	Pos     lexer.Position
+	Table   string        `parser:"(@Name '.')? '*'"`
+	Exclude []*columnName `parser:"('EXCLUDE' ('(' @@ (',' @@)* ')' | @@))?"`
+}
+
+type columnName struct {
+	Pos   lexer.Position
+	Parts []string `parser:"@Name ('.' @Name)*"`
+}
+
+type joinChain struct {
+	First *tableRef `parser:"@@"`
+	Joins []*join   `parser:"@@*"`
+}
+
+type join struct {
+	Pos   lexer.Position
+	Kind  string       `parser:"(@('LEFT' | 'RIGHT' | 'FULL') 'OUTER'? | @('INNER' | 'CROSS' | 'SEMI' | 'ANTI'))? 'JOIN'"`
+	Table *tableRef    `parser:"@@"`
+	On    *expression  `parser:"( 'ON' @@"`
+	Using []identifier `parser:"| 'USING' '(' @@ (',' @@)* ')')?"`
+}
+
+type tableRef struct {
+	Pos     lexer.Position
+	Query   *query       `parser:"( Subquery @@ ')'"`
+	Chain   *joinChain   `parser:"| '(' @@ ')'"`
+	Name    string       `parser:"| (?! Name ('(' | '.')) @Name)"`
+	Alias   string       `parser:"('AS'? @Name"`
+	Columns []identifier `parser:"  ('(' @@ (',' @@)* ')')?)?"`
+
+	with *withQuery // what Name stands for, if not a table
+}
+
+type orderBy struct {
+	Pos  lexer.Position
+	All  *direction `parser:"'ORDER' 'BY' ('ALL' @@"`
+	Keys []*sortKey `parser:"  | @@ (',' @@)*)"`
+}
+
+type sortKey struct {
+	Value     *expression `parser:"@@"`
+	Direction direction   `parser:"@@"`
+}
+
+type direction struct {
+	Way   string `parser:"@('ASC' | 'DESC')?"`
+	Nulls string `parser:"('NULLS' @('FIRST' | 'LAST'))?"`
+}
+
+type limit struct {
+	Pos    lexer.Position
+	Offset bool        `parser:"('LIMIT' | @'OFFSET')"`
+	Value  *expression `parser:"('ALL' | @@)"`
+}
+
+// expression is flat: the resolver applies the operators' precedence.
+type expression struct {
+	First *operand `parser:"@@"`
+	Links []*link  `parser:"@@*"`
+
+	term *term
+}
+
+// link is an operator and what follows it. The first look-ahead only saves time in long lists.
+type link struct {
+	Pos     lexer.Position
+	Test    []string      `parser:"(?! ',' | ')') ((?! 'IS' 'NOT'? 'DISTINCT') @'IS' @'NOT'? @('NULL' | 'UNKNOWN' | 'TRUE' | 'FALSE') | @('ISNULL' | 'NOTNULL') | (?= 'NOT' 'NULL') @'NOT' @'NULL'"`
+	In      []string      `parser:"| (?= 'NOT'? 'IN') @'NOT'? @'IN'"`
+	Query   *query        `parser:"  (Subquery @@ ')'"`
+	List    []*expression `parser:"  | '(' @@ (',' @@)* ')')"`
+	Infix   []string      `parser:"| (@('AND' | 'OR' | '=' | '==' | '<>' | '!=' | '<' | '<=' | '>' | '>=' | '+' | '-' | '*' | '/' | '//' | '%' | '||' | 'ESCAPE') | @'IS' @'NOT'? @'DISTINCT' @'FROM' | @'NOT'? @('BETWEEN' | 'LIKE' | 'ILIKE'))"`
+	Operand *operand      `parser:"  @@)"`
+}
+
+type operand struct {
+	Prefixes []*prefix   `parser:"@@*"`
+	Primary  *primary    `parser:"@@"`
+	Casts    []*typeName `parser:"('::' @@)*"`
+}
+
+type prefix struct {
+	Pos lexer.Position
+	Op  string `parser:"@('NOT' | '-' | '+')"`
+}
+
+type primary struct {
+	Pos      lexer.Position
+	Number   string        `parser:"  @Number"`
+	String   string        `parser:"| @String"`
+	Param    string        `parser:"| @Param"`
+	Constant string        `parser:"| @('NULL' | 'TRUE' | 'FALSE')"`
+	Query    *query        `parser:"| Subquery @@ ')'"`
+	Brackets []*expression `parser:"| '(' @@ (',' @@)* ')'"`
+	Case     *caseForm     `parser:"| @@"`
+	Interval *intervalForm `parser:"| (?= 'INTERVAL' (String | Number | Param | '(')) @@"`
+	Called   *calledForm   `parser:"| (?= (Name | 'CAST') '(') @@"`
+	Typed    *typedLiteral `parser:"| (?= Name (String | ('WITH' | 'WITHOUT') 'TIME')) @@"`
+	Column   *columnName   `parser:"| @@"`
+}
+
+type calledForm struct {
+	Exists    *query        `parser:"  'EXISTS' '(' @@ ')'"`
+	Cast      *castForm     `parser:"| @@"`
+	Extract   *extractForm  `parser:"| @@"`
+	Trim      *trimForm     `parser:"| @@"`
+	Substring []*expression `parser:"| 'SUBSTRING' '(' @@ (('FROM' | ',') @@ (('FOR' | ',') @@)?)? ')'"`
+	Call      *callForm     `parser:"| @@"`
+}
+
+type caseForm struct {
+	Subject *expression   `parser:"'CASE' @@?"`
+	Arms    []*expression `parser:"'WHEN' @@ 'THEN' @@ ('WHEN' @@ 'THEN' @@)*"`
+	Else    *expression   `parser:"('ELSE' @@)? 'END'"`
+}
+
+type intervalForm struct {
+	Amount *primary `parser:"'INTERVAL' @@"`
+	Unit   string   `parser:"@('YEAR' | 'YEARS' | 'QUARTER' | 'QUARTERS' | 'MONTH' | 'MONTHS' | 'WEEK' | 'WEEKS' | 'DAY' | 'DAYS' | 'HOUR' | 'HOURS' | 'MINUTE' | 'MINUTES' | 'SECOND' | 'SECONDS' | 'MILLISECOND' | 'MILLISECONDS' | 'MICROSECOND' | 'MICROSECONDS' | 'DECADE' | 'DECADES' | 'CENTURY' | 'CENTURIES' | 'MILLENNIUM' | 'MILLENNIA')?"`
+}
+
+type typedLiteral struct {
+	Type  *typeName `parser:"@@"`
+	Value string    `parser:"@String"`
+}
+
+type typeName struct {
+	Pos   lexer.Position
+	Words []string `parser:"@Name @('PRECISION' | 'VARYING')?"`
+	Sizes []string `parser:"('(' @Number (',' @Number)? ')')?"`
+	Zone  []string `parser:"(@('WITH' | 'WITHOUT') @'TIME' @'ZONE')?"`
+}
+
+type castForm struct {
+	Op    string      `parser:"@('CAST' | 'TRY_CAST')"`
+	Value *expression `parser:"'(' @@"`
+	Type  *typeName   `parser:"'AS' @@ ')'"`
+}
+
+type extractForm struct {
+	Part  string      `parser:"'EXTRACT' '(' @(Name | String)"`
+	Value *expression `parser:"'FROM' @@ ')'"`
+}
+
+type trimForm struct {
+	Side   string        `parser:"'TRIM' '(' @('BOTH' | 'LEADING' | 'TRAILING')?"`
+	Before []*expression `parser:"(@@ (',' @@)?)?"`
+	From   *expression   `parser:"('FROM' @@)? ')'"`
+}
+
+type callForm struct {
+	Name     string        `parser:"@Name '('"`
+	Distinct bool          `parser:"(@'DISTINCT' | 'ALL')?"`
+	Star     bool          `parser:"(@'*'"`
+	Args     []*expression `parser:"  | @@ (',' @@)*)? ')'"`
+	Filter   *expression   `parser:"((?= 'FILTER' '(') 'FILTER' '(' 'WHERE'? @@ ')')?"`
+	Over     *over         `parser:"@@?"`
+}
+
+type over struct {
+	Partition []*expression `parser:"'OVER' '(' ('PARTITION' 'BY' @@ (',' @@)*)?"`
+	Order     []*sortKey    `parser:"('ORDER' 'BY' @@ (',' @@)*)? ')'"`
+}

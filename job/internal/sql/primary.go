@@ -1,0 +1,145 @@
+package sql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tenon/tenon/job/internal/text"
+)
+
+// primary makes the term of an operand without its operators.
+func (r *resolver) primary(p *primary) *term {
+	at := p.Pos.Offset
+	switch {
+	case p.Number != "":
+		return newTerm(term{form: formNumber, at: at, name: strings.ReplaceAll(p.Number, "_", "")})
+	case p.String != "":
+		return stringTerm(at, unquote(p.String))
+	case p.Param != "":
+		return newTerm(term{form: formParam, at: at, name: p.Param[1:]})
+	case p.Constant != "":
+		return newTerm(term{form: formConstant, at: at, name: fold(p.Constant)})
+	case p.Query != nil:
+		r.query(p.Query)
+		return newTerm(term{form: formScalar, at: at, query: p.Query})
+	case len(p.Brackets) > 1:
+		panic(refuse(at, "rows such as (a, b) are not supported; compare each column, with EXISTS in place of IN"))
+	case p.Brackets != nil:
+		return r.expression(p.Brackets[0])
+	case p.Case != nil:
+		return r.caseTerm(at, p.Case)
+	case p.Interval != nil:
+		return newTerm(term{form: formInterval, at: at, name: singular(fold(p.Interval.Unit)), args: []*term{r.primary(p.Interval.Amount)}})
+	case p.Called != nil:
+		return r.called(at, p.Called)
+	case p.Typed != nil:
+		return cast(at, "cast", stringTerm(at, unquote(p.Typed.Value)), p.Typed.Type)
+	}
+	return p.Column.term()
+}
+
+func stringTerm(at int, value string) *term {
+	return newTerm(term{form: formString, at: at, name: value})
+}
+
+func (c *columnName) term() *term {
+	t := term{form: formColumn, at: c.Pos.Offset, name: unquote(c.Parts[len(c.Parts)-1])}
+	if len(c.Parts) > 2 {
+		panic(refuse(t.at, "write a column as name or table.name; schemas and the fields of structs are not supported"))
+	}
+	if len(c.Parts) == 2 {
+		t.table = unquote(c.Parts[0])
+	}
+	return newTerm(t)
+}
+
+// singular returns the singular of a unit of time, and any other word as it is.
+func singular(word string) string {
+	switch word {
+	case "centuries":
+		return "century"
+	case "millennia":
+		return "millennium"
+	}
+	if unit := strings.TrimSuffix(word, "s"); unreserved[word] && unreserved[unit] {
+		return unit
+	}
+	return word
+}
+
+func cast(at int, op string, value *term, to *typeName) *term {
+	name := strings.Join(to.Words, " ")
+	if to.Sizes != nil {
+		name += "(" + strings.Join(to.Sizes, ", ") + ")"
+	}
+	name = strings.Join(slices.Concat([]string{unquote(name)}, to.Zone), " ")
+	t, err := text.ParseType(name)
+	if err != nil {
+		panic(refuse(to.Pos.Offset, "%v", err))
+	}
+	return newTerm(term{form: formCast, at: at, name: op, args: []*term{value}, to: t, toName: to})
+}
+
+func (r *resolver) caseTerm(at int, c *caseForm) *term {
+	args := r.expressions(c.Arms...)
+	if c.Subject != nil {
+		subject := r.expression(c.Subject)
+		for i := 0; i < len(args); i += 2 {
+			args[i] = operator(args[i].at, "=", subject, args[i])
+		}
+	}
+	otherwise := newTerm(term{form: formConstant, at: at, name: "null"})
+	if c.Else != nil {
+		otherwise = r.expression(c.Else)
+	}
+	return newTerm(term{form: formCase, at: at, args: append(args, otherwise)})
+}
+
+// called makes the term of anything that is written as a name and brackets.
+func (r *resolver) called(at int, c *calledForm) *term {
+	function := func(name string, args ...*term) *term {
+		return newTerm(term{form: formFunction, at: at, name: name, args: args})
+	}
+	switch {
+	case c.Exists != nil:
+		r.query(c.Exists)
+		return newTerm(term{form: formExists, at: at, query: c.Exists})
+	case c.Cast != nil:
+		return cast(at, fold(c.Cast.Op), r.expression(c.Cast.Value), c.Cast.Type)
+	case c.Extract != nil:
+		return function("date_part", stringTerm(at, singular(fold(unquote(c.Extract.Part)))), r.expression(c.Extract.Value))
+	case c.Trim != nil:
+		name := map[string]string{"leading": "l", "trailing": "r"}[fold(c.Trim.Side)] + "trim"
+		return function(name, slices.Concat(r.expressions(c.Trim.From), r.expressions(c.Trim.Before...))...)
+	case c.Substring != nil:
+		return function("substring", r.expressions(c.Substring...)...)
+	}
+	return r.call(at, c.Call)
+}
+
+func (r *resolver) call(at int, c *callForm) *term {
+	t := term{form: formFunction, at: at, name: fold(unquote(c.Name)), args: r.expressions(c.Args...), call: c}
+	others := r.expressions(c.Filter)
+	isWindow, isAggregate := windowFunctions[t.name] != "", slices.Contains(aggregateFunctions, t.name)
+	switch {
+	case c.Star && t.name != "count":
+		panic(refuse(at, "only count takes *"))
+	case c.Over != nil && !isWindow:
+		panic(refuse(at, "%s is not supported as a window function: only row_number, rank, dense_rank, lag and lead are; "+
+			"for a group's total, join to a subquery with GROUP BY", t.name))
+	case c.Over == nil && isWindow:
+		panic(refuse(at, "%s needs OVER (PARTITION BY ... ORDER BY ...)", t.name))
+	case isAggregate:
+		t.form = formAggregate
+	case c.Distinct || c.Filter != nil:
+		panic(refuse(at, "DISTINCT and FILTER are only for count, sum, avg, min and max, not %s", t.name))
+	case isWindow:
+		t.form = formWindow
+		others = slices.Concat(r.expressions(c.Over.Partition...), r.sortKeys(c.Over.Order))
+	case t.name == "if" && len(t.args) == 3:
+		t.form = formCase
+	case t.name == "ifnull" && len(t.args) == 2:
+		t.name = "coalesce"
+	}
+	return newTerm(t, others...)
+}

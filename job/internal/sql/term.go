@@ -1,0 +1,84 @@
+package sql
+
+import "github.com/tenon/tenon/job/internal/column"
+
+// form is the kind of a term. The comment on each says what the term's name and args hold.
+type form uint8
+
+const (
+	formColumn    form = iota // the column's name
+	formField                 // a column that * stood for
+	formNumber                // its digits
+	formString                // its value
+	formParam                 // its name
+	formConstant              // null, true or false
+	formOperator              // the operator, in lower case and without any NOT; the operands
+	formCase                  // no name; when, then, ..., else
+	formCast                  // cast or try_cast; the value
+	formInterval              // the unit, in the singular, or none; the amount
+	formFunction              // the function; its arguments
+	formAggregate             // likewise
+	formWindow                // likewise
+	formScalar                // a subquery that gives one value
+	formExists                // EXISTS (subquery)
+	formIn                    // no name; the value sought in a subquery
+)
+
+// term is an expression before it has a type.
+type term struct {
+	form    form
+	at      int // the offset in the query
+	name    string
+	args    []*term
+	negated bool // IS NOT, NOT IN, NOT LIKE or NOT BETWEEN
+
+	table   string      // of a column, if written
+	field   *field      // of formField
+	to      column.Type // of a cast
+	toName  *typeName
+	call    *callForm // of an aggregate or a window function, and of a function written as a plain call
+	query   *query    // of a subquery
+	depth   int
+	holding holding
+}
+
+// holding is a set of the forms found in a term, outside its subqueries.
+type holding uint32
+
+// variable is what makes a term more than a constant.
+const variable holding = 1<<formColumn | 1<<formField | 1<<formScalar | 1<<formExists | 1<<formIn
+
+func (h holding) has(f form) bool { return h&(1<<f) != 0 }
+
+// newTerm completes t. Its parts are its args, and any others given.
+func newTerm(t term, others ...*term) *term {
+	t.holding = 1 << t.form
+	for _, parts := range [][]*term{t.args, others} {
+		for _, part := range parts {
+			t.holding |= part.holding
+			t.depth = max(t.depth, part.depth+1)
+		}
+	}
+	if t.depth > maxDepth {
+		panic(tooDeep(t.at))
+	}
+	return &t
+}
+
+func operator(at int, name string, args ...*term) *term {
+	return newTerm(term{form: formOperator, at: at, name: name, args: args})
+}
+
+func (t *term) is(operator string) bool { return t.form == formOperator && t.name == operator }
+
+// conjuncts returns the terms of a condition that must all hold.
+func (t *term) conjuncts() []*term {
+	if t.is("and") {
+		return t.args
+	}
+	return []*term{t}
+}
+
+func tooDeep(at int) refusal {
+	return refuse(at, "the expression is more than %d operators deep", maxDepth)
+}

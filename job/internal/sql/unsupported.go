@@ -1,0 +1,94 @@
+package sql
+
+import (
+	"slices"
+
+	"github.com/alecthomas/participle/v2/lexer"
+)
+
+const (
+	noFrames    = "window frames are not supported"
+	noGroupings = "GROUPING SETS, ROLLUP and CUBE are not supported; use UNION ALL of one query for each grouping"
+	noNested    = "lists, structs and subscripts are not supported"
+	noPivot     = "PIVOT and UNPIVOT are not supported; use aggregates with FILTER, or UNION ALL"
+	noSamples   = "sampling is not supported"
+	noAny       = "ANY, SOME and ALL comparisons are not supported; use IN or EXISTS"
+	noWindows   = "named windows are not supported; write OVER (PARTITION BY ... ORDER BY ...) at each use"
+	noFiles     = "FROM takes the plain name of one of the job's tables, not a file, a schema or a table function"
+	noPatterns  = "~, GLOB and SIMILAR TO are not supported; use LIKE or regexp_matches"
+	noNullSkips = "IGNORE NULLS and RESPECT NULLS are not supported"
+	noLambdas   = "lambdas and JSON operators are not supported"
+)
+
+// unsupported names well-known SQL by the token at which parsing stops: "b" is that token, "a b" gives the one before
+// it too, "b c" the one after, and "a _" only the one before.
+var unsupported = map[string]string{
+	"except":        "EXCEPT is not supported; use NOT EXISTS or ANTI JOIN, or for columns, * EXCLUDE",
+	"intersect":     "INTERSECT is not supported; use EXISTS or SEMI JOIN",
+	"recursive _":   "WITH RECURSIVE is not supported",
+	"distinct on":   "DISTINCT ON is not supported; use QUALIFY row_number() OVER (PARTITION BY ... ORDER BY ...) = 1",
+	"by name":       "UNION BY NAME is not supported; list the columns in the same order",
+	"natural":       "NATURAL JOIN is not supported; name the columns with USING",
+	"asof":          "ASOF JOIN is not supported",
+	"positional":    "POSITIONAL JOIN is not supported",
+	"lateral":       "LATERAL is not supported",
+	"left semi":     "write SEMI JOIN, without LEFT",
+	"left anti":     "write ANTI JOIN, without LEFT",
+	"values":        "VALUES is not supported; use SELECT ... UNION ALL SELECT ...",
+	"fetch":         "FETCH is not supported; use LIMIT",
+	"top _":         "TOP is not supported; use LIMIT",
+	"percent":       "LIMIT takes a number of rows, not a percentage",
+	"collate":       "COLLATE is not supported; text compares by its bytes",
+	"at time":       "AT TIME ZONE is not supported; the time zone is always UTC",
+	"* replace":     "* REPLACE is not supported; use * EXCLUDE and add the column",
+	"* rename":      "* RENAME is not supported; use * EXCLUDE and add the column",
+	"into":          "SELECT INTO is not supported; the job's output says where the rows go",
+	"within group":  "WITHIN GROUP is not supported",
+	"grouping sets": noGroupings, "sets (": noGroupings,
+	"rows": noFrames, "range": noFrames, "groups": noFrames,
+	"window": noWindows, "over _": noWindows,
+	"pivot": noPivot, "unpivot": noPivot,
+	"tablesample": noSamples, "using sample": noSamples,
+	"any": noAny, "some": noAny, "all (": noAny,
+	"[": noNested, "{": noNested, "array": noNested,
+	"~": noPatterns, "glob": noPatterns, "similar": noPatterns,
+	"ignore nulls": noNullSkips, "respect nulls": noNullSkips,
+	"->": noLambdas, "lambda": noLambdas,
+	"^":   "the operator ^ is not supported",
+	"**":  "the operator ** is not supported",
+	"`":   `names go in double quotes, as in "my column"`,
+	"?":   "write a param as $name",
+	"; _": "a query is one statement",
+}
+
+// syntaxError explains why the parser stopped at an offset.
+func syntaxError(query string, at int) refusal {
+	tokens := tokenize(query)
+	i := slices.IndexFunc(tokens, func(t lexer.Token) bool { return t.Pos.Offset >= at })
+	word := func(i int) string {
+		if i < 0 || i >= len(tokens) {
+			return ""
+		}
+		return fold(tokens[i].Value)
+	}
+	token, before, this, after := tokens[i], word(i-1), word(i), word(i+1)
+	for _, key := range []string{before + " " + this, this + " " + after, this, before + " _"} {
+		if message, ok := unsupported[key]; ok {
+			return refusal{at, message}
+		}
+	}
+	switch {
+	case len(tokens) == 1:
+		return refuse(at, "the query is empty")
+	case token.EOF():
+		return refuse(at, "the query ends too soon")
+	case i == 0:
+		return refuse(at, "a query starts with SELECT or WITH; other statements are not supported")
+	case token.Type == tokenString && (before == "from" || before == "join"),
+		token.Type == tokenName && (before == "from" || before == "join" || before == ",") && (after == "(" || after == "."):
+		return refuse(at, noFiles)
+	case token.Type == tokenKeyword && (after == "," || after == "from" || after == "=" || after == ")"):
+		return refuse(at, `syntax error at %s; if it is a name, write it as "%[1]s"`, token.Value)
+	}
+	return refuse(at, "syntax error at %.40s", printable(token.Value))
+}
