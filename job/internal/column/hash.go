@@ -81,7 +81,7 @@ func Equal(a *Vector, i int, b *Vector, j int) bool {
 	if a.IsNull(i) || b.IsNull(j) {
 		return a.IsNull(i) == b.IsNull(j)
 	}
-	return Compare(a.Type, a.raw(i), b.raw(j)) == 0
+	return Compare(a.Type, a.Raw(i), b.Raw(j)) == 0
 }
 
 // AppendUnequal appends to suspects each of aRows that may be distinct from the row of b at the same position of

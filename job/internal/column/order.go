@@ -48,7 +48,7 @@ func appendTerm(key []byte, v *Vector, row int, order Order) []byte {
 	if v.Type.Width() == 0 {
 		key = appendTerminated(key, v.Bytes(row))
 	} else {
-		key = appendOrdered(key, v.Type.Kind, v.raw(row))
+		key = appendOrdered(key, v.Type.Kind, v.Raw(row))
 	}
 	if order.Descending {
 		for i := start; i < len(key); i++ {

@@ -14,10 +14,11 @@ func (v *Vector) Scalar(row int) Scalar {
 	if v.IsNull(row) {
 		return Scalar{Null: true}
 	}
-	return Scalar{Data: append([]byte(nil), v.raw(row)...)}
+	return Scalar{Data: append([]byte(nil), v.Raw(row)...)}
 }
 
-func (v *Vector) raw(row int) []byte {
+// Raw returns one value as it lies in Data.
+func (v *Vector) Raw(row int) []byte {
 	if width := v.Type.Width(); width > 0 {
 		return v.Data[row*width : (row+1)*width]
 	}

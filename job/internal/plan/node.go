@@ -41,6 +41,7 @@ const (
 	OpSort      Op = "sort"
 	OpLimit     Op = "limit"
 	OpUnion     Op = "union"
+	OpRead      Op = "read" // the planner's own: the rows that earlier stages wrote
 )
 
 // JoinKind says which rows a join returns.
@@ -104,7 +105,33 @@ type Node struct {
 	Calls     []Call         `json:"calls,omitempty"`
 	Count     int64          `json:"count,omitempty"`
 	Offset    int64          `json:"offset,omitempty"`
+
+	// The planner sets the rest. After it, the Columns of a filter or a join may be any of those it has at hand.
+	Bounds   []column.Bound `json:"bounds,omitempty"`   // of a scan
+	Pairs    []KeyPair      `json:"pairs,omitempty"`    // a join's keys; its Condition is what else must hold
+	Mark     expr.ID        `json:"mark,omitempty"`     // the column that a Mark join adds
+	Strategy Strategy       `json:"strategy,omitempty"` // empty until the planner has decided
+	Reason   string         `json:"reason,omitempty"`   // for the strategy, in words
+	Thinned  bool           `json:"thinned,omitempty"`  // a Bloom filter was applied to one input of a join
+	Shuffle  *Shuffle       `json:"shuffle,omitempty"`  // what a read reads
 }
+
+// KeyPair is a column of each input of a join. The two must be equal.
+type KeyPair struct {
+	Columns    [2]Column `json:"columns"`
+	NullsMatch bool      `json:"nullsMatch,omitempty"`
+}
+
+// Strategy is how a node runs.
+type Strategy string
+
+// The strategies. Every join builds a hash table of its second input, and probes it with its first.
+const (
+	Broadcast Strategy = "broadcast"  // a join whose second input is a read, all of which every task holds
+	SortMerge Strategy = "sort-merge" // a join of two inputs that are partitioned on its keys
+	Partial   Strategy = "partial"    // an aggregate that may return a group several times: a combiner
+	Complete  Strategy = "complete"   // an aggregate, window or limit whose input has together the rows it needs together
+)
 
 // Scan reads a table. It is given a column for each of the table's own, in order.
 func Scan(table string, columns []Column) *Node {
@@ -143,7 +170,7 @@ func Join(kind JoinKind, left, right *Node, condition *expr.Expr) *Node {
 // MarkJoin is the join of kind Mark.
 func MarkJoin(left, right *Node, condition *expr.Expr, mark Column) *Node {
 	n := Join(Mark, left, right, condition)
-	n.Columns = slices.Concat(left.Columns, []Column{mark})
+	n.Columns, n.Mark = slices.Concat(left.Columns, []Column{mark}), mark.ID
 	return n
 }
 
@@ -180,4 +207,77 @@ func withResults(columns []Column, calls []Call) []Column {
 		columns = append(columns, call.Out)
 	}
 	return columns
+}
+
+// KeepsUnmatched reports whether the result depends on the rows of one input, 0 or 1, that have no match. Such an
+// input can be neither copied to several tasks nor thinned by the other's keys.
+func (k JoinKind) KeepsUnmatched(input int) bool {
+	if input == 0 {
+		return k == Left || k == Full || k == Anti || k == Mark
+	}
+	return k == Right || k == Full
+}
+
+// ReturnsPairs reports whether the join returns a row for each match, rather than rows of its first input alone.
+func (k JoinKind) ReturnsPairs() bool { return k != Semi && k != Anti && k != Mark }
+
+func (k JoinKind) canCopy(input int) bool {
+	return !k.KeepsUnmatched(input) && (input == 1 || k.ReturnsPairs())
+}
+
+// JoinKeys returns the key columns of one input of a join.
+func (n *Node) JoinKeys(input int) []Column {
+	keys := make([]Column, len(n.Pairs))
+	for i, pair := range n.Pairs {
+		keys[i] = pair.Columns[input]
+	}
+	return keys
+}
+
+// StrictKeys returns the key columns of one input of a join under which a NULL matches nothing.
+func (n *Node) StrictKeys(input int) []Column {
+	var keys []Column
+	for _, pair := range n.Pairs {
+		if !pair.NullsMatch {
+			keys = append(keys, pair.Columns[input])
+		}
+	}
+	return keys
+}
+
+// with returns a copy of n that has other inputs. Nodes are never changed once another node refers to them.
+func (n *Node) with(inputs ...*Node) *Node {
+	changed := *n
+	changed.Inputs = inputs
+	return &changed
+}
+
+// withFirst returns a copy of n that has another first input.
+func (n *Node) withFirst(input *Node) *Node {
+	return n.with(append([]*Node{input}, n.Inputs[1:]...)...)
+}
+
+// mapInputs returns a copy of n whose inputs have been through change.
+func (n *Node) mapInputs(change func(*Node) *Node) *Node {
+	inputs := make([]*Node, len(n.Inputs))
+	for i, input := range n.Inputs {
+		inputs[i] = change(input)
+	}
+	return n.with(inputs...)
+}
+
+// swapped returns the same join with its inputs exchanged.
+func (n *Node) swapped() *Node {
+	changed := n.with(n.Inputs[1], n.Inputs[0])
+	changed.Pairs = slices.Clone(n.Pairs)
+	for i := range changed.Pairs {
+		slices.Reverse(changed.Pairs[i].Columns[:])
+	}
+	switch n.Kind {
+	case Left:
+		changed.Kind = Right
+	case Right:
+		changed.Kind = Left
+	}
+	return changed
 }

@@ -1,0 +1,70 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/tenon/tenon/job/internal/plan"
+	"github.com/tenon/tenon/job/internal/run"
+	"github.com/tenon/tenon/storage"
+)
+
+// Executor runs the tasks of a run's stages somewhere.
+type Executor interface {
+	// Execute returns nil once RunTask has succeeded for every index of every stage. The stages are independent, and
+	// an index may be run any number of times, even at once. A restarted driver passes the same stages again.
+	// Execute tells done, from one goroutine at a time, how many tasks of stages[stage] have finished.
+	// An error that matches ErrInvalid ends the run for good.
+	Execute(ctx context.Context, stages []Stage, done func(stage, tasks int)) error
+}
+
+// Stage is a number of independent tasks.
+type Stage struct {
+	Run   string // the run's ID
+	Name  string // short, of a-z, 0-9 and -, and unique in the run
+	Ref   string // for RunTask; unique among all runs
+	Tasks int
+}
+
+// RunTask runs one index of a stage in this process, within spec's resources. It must be the same version of tenon
+// as the driver.
+func RunTask(ctx context.Context, spec *Spec, ref string, index int) error {
+	worker := run.NewWorker(storage.New(), ref, spec.Resources.resolved())
+	err := worker.RunTask(ctx, index)
+	return errors.Join(err, worker.Close())
+}
+
+// localExecutor runs stages one after another, as each uses every core and all the memory.
+type localExecutor struct {
+	store     storage.Store
+	resources plan.Resources
+}
+
+func (e localExecutor) Execute(ctx context.Context, stages []Stage, done func(stage, tasks int)) error {
+	for i, stage := range stages {
+		err := run.RunLocally(ctx, e.store, run.Stage{Folder: stage.Ref, Tasks: stage.Tasks}, e.resources, func(tasks int) { done(i, tasks) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r Resources) resolved() plan.Resources {
+	const defaultMemory = 1 << 30
+	return plan.Resources{
+		Memory:      cmp.Or(r.Memory, defaultMemory),
+		CPUs:        cmp.Or(int(math.Ceil(r.CPU)), runtime.GOMAXPROCS(0)),
+		Parallelism: max(r.Parallelism, 1),
+	}
+}
+
+// LimitMemory tells Go's garbage collector to keep the whole process within the job's memory. Run and RunTask bound
+// the data that they hold, but leave this setting, which is the process's, to the program.
+func LimitMemory(spec *Spec) {
+	debug.SetMemoryLimit(spec.Resources.resolved().HeapLimit())
+}

@@ -1,0 +1,156 @@
+package exec
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/output"
+	"github.com/tenon/tenon/job/internal/plan"
+	"github.com/tenon/tenon/job/internal/table"
+)
+
+// Attempt names one try of a task. It writes under no other names than these.
+type Attempt struct {
+	Nonce   string
+	Ledger  string                 // the folder that records uploads of output
+	NextURL func() (string, error) // for runs
+}
+
+// Result is what an attempt did.
+type Result struct {
+	plan.Output
+	Files []output.File `json:"files,omitempty"`
+	// Reports has one report for each split.
+	Reports []table.Report `json:"reports,omitempty"`
+	// RowsRead counts the rows of each read among the stage's leaves. Copies of a hot key's rows count once.
+	RowsRead []int64 `json:"rowsRead,omitempty"`
+	RowsIn   int64   `json:"rowsIn"` // all that the leaves gave
+	RowsOut  int64   `json:"rowsOut"`
+	// Failure is a fault in the data, which counts only if the task's splits turn out to have started at true rows.
+	Failure string `json:"failure,omitempty"`
+}
+
+// task is the state that the workers of one attempt share.
+type task struct {
+	*Process
+	Attempt
+	pieces  []plan.Piece
+	leaves  []*plan.Node
+	files   *output.Attempt    // nil unless the stage writes the output
+	drained context.CancelFunc // tells that no piece is left for another worker
+
+	mu     sync.Mutex
+	next   int
+	result Result
+}
+
+// Run runs one task, on as many of the process's cores as become free while it has pieces left.
+func (p *Process) Run(ctx context.Context, work plan.Task, attempt Attempt) (*Result, error) {
+	t := &task{Process: p, Attempt: attempt, pieces: work.Pieces, leaves: p.Stage.Root.Leaves()}
+	if t.leaves[0].Op == plan.OpScan {
+		t.result.Reports = make([]table.Report, len(work.Pieces))
+	} else {
+		t.result.RowsRead = make([]int64, len(t.leaves))
+	}
+	if p.Stage.Sink.IsOutput() {
+		t.files = output.NewAttempt(p.Store, p.Target, work.Number, attempt.Nonce, attempt.Ledger)
+	}
+	err := t.runWorkers(ctx)
+	if t.files != nil {
+		failed := t.result.Failure != "" || slices.ContainsFunc(t.result.Reports, table.Report.Failed)
+		if err == nil && !failed {
+			t.result.Files, err = t.files.Finish(ctx)
+		}
+		if err != nil || failed {
+			// Whatever this can't abort is in the ledger, which the end of the run goes through.
+			_ = t.files.Abort(context.WithoutCancel(ctx))
+		}
+	}
+	const samplesPerTask = 512
+	t.result.Thin(samplesPerTask)
+	return &t.result, err
+}
+
+func (t *task) runWorkers(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var waiting context.Context
+	waiting, t.drained = context.WithCancel(ctx)
+	defer t.drained()
+	count := min(t.workers, max(len(t.pieces), 1))
+	if t.Stage.Serial {
+		count = 1
+	}
+	for i := range count {
+		if err := t.slots.Acquire(waiting, 1); err != nil {
+			if i == 0 {
+				return err
+			}
+			break
+		}
+		group.Go(func() error {
+			defer t.slots.Release(1)
+			return t.deferFault(t.work(ctx))
+		})
+	}
+	return group.Wait()
+}
+
+// deferFault keeps a fault as data if a split may have guessed wrongly where its rows start, and so made up the row.
+func (t *task) deferFault(err error) error {
+	if !fault.IsInvalid(err) || t.result.Reports == nil {
+		return err
+	}
+	t.stop()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.result.Failure = err.Error()
+	return nil
+}
+
+// take hands out the pieces in order.
+func (t *task) take() (index int, ok bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.next++; t.next >= len(t.pieces) {
+		t.drained()
+	}
+	return t.next - 1, t.next <= len(t.pieces)
+}
+
+// stop hands out no more pieces. Those under way are finished, as judging a split needs all that come before it.
+func (t *task) stop() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.next = len(t.pieces)
+	t.drained()
+}
+
+// record changes the result.
+func (t *task) record(change func(*Result)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change(&t.result)
+}
+
+func (t *task) work(ctx context.Context) error {
+	w := newWorker(ctx, t)
+	if t.Stage.Sink.Merge {
+		return w.mergeRuns()
+	}
+	root, err := w.build(t.Stage.Root)
+	if err != nil {
+		return fmt.Errorf("prepare operators: %w", err)
+	}
+	switch sink := t.Stage.Sink; {
+	case sink.Shuffle != nil:
+		return w.writeRuns(root)
+	case sink.FilterBytes > 0:
+		return w.writeFilter(root)
+	}
+	return w.writeOutput(root)
+}

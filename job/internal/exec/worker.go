@@ -1,0 +1,182 @@
+package exec
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/plan"
+	"github.com/tenon/tenon/job/internal/shuffle"
+	"github.com/tenon/tenon/job/internal/table"
+)
+
+// operator emits a node's rows. At or below a step that needs each key's rows together, it is called once for every
+// window and emits that window's rows. Above that, it is called once and emits all that the worker takes on.
+type operator func(emit column.Emit) error
+
+// The weights by which a worker's memory is divided.
+const (
+	scanWeight     = 2
+	readWeight     = 4
+	joinWeight     = 3
+	combinerWeight = 10
+	sinkWeight     = 8
+)
+
+// worker is one goroutine's part in a task.
+type worker struct {
+	*task
+	ctx     context.Context
+	weights int
+
+	windowed  bool // while operators that are called for every window are being built
+	readers   map[*plan.Node]*shuffle.Reader
+	windowEnd *shuffle.Position
+}
+
+func newWorker(ctx context.Context, t *task) *worker {
+	w := &worker{task: t, ctx: ctx, weights: sinkWeight, readers: map[*plan.Node]*shuffle.Reader{}}
+	if t.leaves[0].Op == plan.OpRead {
+		w.weights += readWeight * len(t.leaves)
+	}
+	t.Stage.Root.Walk(func(n *plan.Node) {
+		switch {
+		case n.Op == plan.OpScan:
+			w.weights += scanWeight
+		case n.Op == plan.OpJoin && t.broadcasts[n] == nil:
+			w.weights += joinWeight
+		case n.Strategy == plan.Partial:
+			w.weights += combinerWeight
+		}
+	})
+	return w
+}
+
+func (w *worker) memory(weight int) int { return w.workerBytes / w.weights * weight }
+
+func (w *worker) build(n *plan.Node) (operator, error) {
+	isUnsortedRead := n.Op == plan.OpRead && len(n.Shuffle.Order) == 0
+	if !w.windowed && (isUnsortedRead || n.Strategy == plan.SortMerge || n.Op == plan.OpAggregate && n.Strategy == plan.Complete) {
+		w.windowed = true
+		inner, err := w.build(n)
+		w.windowed = false
+		return w.eachWindow(inner), err
+	}
+	switch n.Op {
+	case plan.OpOneRow:
+		return func(emit column.Emit) error { return emit(&column.Batch{Rows: 1}) }, nil
+	case plan.OpScan:
+		return w.scan(n), nil
+	case plan.OpRead:
+		return w.read(n), nil
+	}
+	input, err := w.build(n.Inputs[0])
+	if err != nil {
+		return nil, err
+	}
+	switch n.Op {
+	case plan.OpFilter:
+		return filter(n, input)
+	case plan.OpProject:
+		return project(n, input)
+	case plan.OpLimit:
+		return limit(n, input), nil
+	case plan.OpJoin:
+		return w.join(n, input)
+	case plan.OpAggregate:
+		return aggregate(n, input, w.memory(combinerWeight)), nil
+	case plan.OpWindow:
+		return window(n, input), nil
+	}
+	return nil, fmt.Errorf("unknown operator %q", n.Op)
+}
+
+func (w *worker) scan(n *plan.Node) operator {
+	return func(emit column.Emit) error {
+		const mostScanBytes = 48 << 20
+		scanner := table.NewScanner(w.Store, w.Schema, n.Fields, n.Bounds, min(w.memory(scanWeight), mostScanBytes))
+		for i, ok := w.take(); ok; i, ok = w.take() {
+			var rows int64
+			report, err := scanner.Scan(w.ctx, *w.pieces[i].Split, func(b *column.Batch) error {
+				if rows += int64(b.Rows); w.ctx.Err() != nil {
+					return w.ctx.Err()
+				}
+				return emit(b)
+			})
+			w.record(func(r *Result) { r.Reports[i], r.RowsIn = report, r.RowsIn+rows })
+			if err != nil {
+				return err
+			}
+			if report.Failed() {
+				w.stop()
+			}
+		}
+		return nil
+	}
+}
+
+func (w *worker) read(n *plan.Node) operator {
+	if len(n.Shuffle.Order) == 0 {
+		return func(emit column.Emit) error { return w.readers[n].Until(w.windowEnd, emit) }
+	}
+	return func(emit column.Emit) error {
+		return w.eachRange(func(readers []*shuffle.Reader) error { return readers[0].Sorted(emit) })
+	}
+}
+
+func (w *worker) eachWindow(inner operator) operator {
+	return func(emit column.Emit) error {
+		return w.eachRange(func(readers []*shuffle.Reader) error {
+			for _, w.windowEnd = range shuffle.Windows(readers...) {
+				if err := inner(emit); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+}
+
+// eachRange opens the stage's reads for each piece that the worker takes.
+func (w *worker) eachRange(consume func([]*shuffle.Reader) error) error {
+	for i, ok := w.take(); ok; i, ok = w.take() {
+		if err := w.readRange(w.pieces[i], consume); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *worker) readRange(piece plan.Piece, consume func([]*shuffle.Reader) error) error {
+	allRuns := 0
+	for _, leaf := range w.leaves {
+		allRuns += w.sources[leaf].Runs()
+	}
+	readers := make([]*shuffle.Reader, len(w.leaves))
+	for i, leaf := range w.leaves {
+		source, share := w.sources[leaf], shuffle.Share{}
+		if i == piece.Shared {
+			share = piece.Share
+		}
+		if piece.Runs != [2]int{} {
+			source = source.Subset(piece.Runs[0], piece.Runs[1])
+		}
+		memory := w.memory(readWeight*len(w.leaves)) / (allRuns + len(w.leaves)) * (w.sources[leaf].Runs() + 1)
+		reader, err := source.Read(w.ctx, piece.Range, share, memory, w.spill())
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		readers[i], w.readers[leaf] = reader, reader
+	}
+	err := consume(readers)
+	w.record(func(r *Result) {
+		for i, reader := range readers {
+			r.RowsIn += reader.Rows()
+			if i == piece.Shared || piece.Share.Index == 0 {
+				r.RowsRead[i] += reader.Rows()
+			}
+		}
+	})
+	return err
+}

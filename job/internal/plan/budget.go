@@ -1,0 +1,39 @@
+package plan
+
+// Resources are those of each process that runs tasks, and how many such processes may run at once.
+type Resources struct {
+	Memory      int64
+	CPUs        int
+	Parallelism int
+}
+
+const (
+	// programBytes is what the binary, the runtime and the connections take before any row is read.
+	programBytes = 40 << 20
+	// LeastWorkerBytes is the memory below which more workers would do harm.
+	LeastWorkerBytes = 32 << 20
+)
+
+// Budget returns the bytes that operators may hold. The rest is room for garbage and for batches in flight.
+func (r Resources) Budget() int64 { return max((r.Memory-programBytes)*7/10, 8<<20) }
+
+// BroadcastBudget returns the part of the budget that all broadcast tables of a stage may take.
+func (r Resources) BroadcastBudget() int64 {
+	return max(r.Budget()/4, min(r.Budget()*7/10, r.Budget()-int64(r.CPUs)*2*LeastWorkerBytes))
+}
+
+// TableBytes returns the memory of a join's hash table.
+func TableBytes(rows, bytes int64) int64 {
+	const slotBytes, duplicateBytes = 12, 8
+	return bytes + rows*(slotBytes+duplicateBytes)
+}
+
+// RunBytes returns the size of a sort buffer, for a stage that is expected to write so many bytes. Sorting is faster
+// in a small one, but a reducer has to hold a batch of every run.
+func RunBytes(expected, available int64) int64 {
+	const leastBytes, wantedRuns = 32 << 20, 48
+	return min(available, max(expected/wantedRuns, leastBytes))
+}
+
+// HeapLimit returns the size that the garbage collector should keep the heap under.
+func (r Resources) HeapLimit() int64 { return (r.Memory - programBytes) * 9 / 10 }

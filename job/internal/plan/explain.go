@@ -1,0 +1,197 @@
+package plan
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tenon/tenon/job/internal/expr"
+	"github.com/tenon/tenon/job/internal/shuffle"
+)
+
+// Forecast is a stage as it would be if every estimate came true.
+type Forecast struct {
+	*Stage
+	Round int
+	Rows  int64 // that it writes
+	Runs  int64 // that it writes
+	// Gets and Puts are the requests for its runs, if they are in S3.
+	Gets, Puts int64
+}
+
+// Simulate plans all rounds of a query, with estimates in place of measurements.
+func Simulate(q *Query, s Settings) []Forecast {
+	var forecasts []Forecast
+	outputs := map[string]*Output{}
+	for number := 1; q != nil; number++ {
+		round := NextRound(q, s, outputs, len(forecasts))
+		for _, stage := range round.Stages {
+			f := Forecast{Stage: stage, Round: number}
+			outputs[stage.Name] = f.imagine(s, outputs)
+			forecasts = append(forecasts, f)
+		}
+		q = round.Rest
+	}
+	return forecasts
+}
+
+// imagine fills in the forecast, and returns what the stage would leave.
+func (f *Forecast) imagine(s Settings, outputs map[string]*Output) *Output {
+	const samples, hashBytes, leastChunk = 1024, 4, 1 << 20
+	size := estimator{s.Tables, outputs}.estimate(f.Root)
+	f.Rows = int64(min(size.rows, 1e15))
+	var pieces, workers int64
+	for _, task := range f.Tasks {
+		pieces, workers = pieces+int64(len(task.Pieces)), workers+int64(min(len(task.Pieces), s.CPUs))
+	}
+	f.Root.Walk(func(n *Node) {
+		if n.Op != OpRead {
+			return
+		}
+		runs, tasks := int64(len(n.Shuffle.Runs(outputs))), int64(len(f.Tasks))
+		bytes := n.Shuffle.Gather(outputs).Bytes()
+		switch {
+		case !slices.Contains(f.Root.Leaves(), n):
+			f.Gets += min(tasks, int64(s.Parallelism)) * max(2*runs, bytes/(2*leastChunk))
+		case f.Sink.Merge || len(n.Shuffle.Merged) > 0:
+			f.Gets += (tasks + pieces) * min(runs, mergeFanIn)
+		default:
+			f.Gets += tasks*runs + max(pieces*runs, bytes/(4*leastChunk))
+		}
+	})
+	out := new(Output)
+	if written := f.Sink.Shuffle; written != nil {
+		if written.Keep > 0 {
+			f.Rows = min(f.Rows, min(written.Keep, f.Rows)*workers)
+		}
+		out.Rows = f.Rows
+		for _, c := range written.Columns {
+			out.Sizes = append(out.Sizes, int64(size.widths[c.ID]*float64(f.Rows)))
+		}
+		out.Sizes = append(out.Sizes, hashBytes*f.Rows)
+		perRun := RunBytes(f.Expected, s.Budget()/int64(s.CPUs)/2)
+		f.Runs = workers * ceilDiv(ceilDiv(out.Bytes(), max(workers, 1)), perRun)
+		for i := range samples {
+			position := shuffle.Position{Hash: uint32(i * (math.MaxUint32 / samples))}
+			out.Samples = append(out.Samples, shuffle.Sample{Position: position, Bytes: float64(out.Bytes()) / samples})
+		}
+	} else if f.Sink.Merge {
+		f.Runs = int64(len(f.Tasks))
+	}
+	out.Runs, f.Puts = make([]shuffle.Run, f.Runs), f.Runs
+	return out
+}
+
+// Describe returns a stage's steps as indented lines, the last step first. names holds the columns' names, and gains
+// those of the stage's scan.
+func (s *Stage) Describe(tables Tables, names map[expr.ID]string) []string {
+	d := describer{tables: tables, names: names}
+	steps := d.lines(s.Root)
+	var sink string
+	switch to := s.Sink; {
+	case to.Merge:
+		sink = "merge the runs into fewer"
+	case to.FilterBytes > 0:
+		sink = "make a Bloom filter of " + d.list(s.Root.Shuffle.Keys)
+	case to.IsOutput():
+		sink = "write the output"
+	default:
+		sink = "write runs" + d.clause(" by hash of ", to.Shuffle.Keys) + d.clause(" in order of ", SortColumns(to.Shuffle.Order))
+		if to.Filter != "" {
+			sink += ", of the rows that pass " + to.Filter
+		}
+	}
+	return append([]string{sink}, steps...)
+}
+
+type describer struct {
+	tables Tables
+	names  map[expr.ID]string
+}
+
+func (d describer) name(id expr.ID) string { return d.names[id] }
+
+func (d describer) list(columns []Column) string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = d.name(c.ID)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (d describer) clause(opening string, columns []Column) string {
+	if len(columns) == 0 {
+		return ""
+	}
+	return opening + d.list(columns)
+}
+
+func (d describer) lines(n *Node) []string {
+	var below []string
+	for _, input := range n.Inputs {
+		below = append(below, d.lines(input)...)
+	}
+	d.nameColumns(n)
+	if n.Op == OpProject {
+		return below
+	}
+	for i := range below {
+		below[i] = "  " + below[i]
+	}
+	step := d.step(n)
+	if n.Reason != "" {
+		step += " (" + n.Reason + ")"
+	}
+	return append([]string{step}, below...)
+}
+
+func (d describer) nameColumns(n *Node) {
+	const longestName = 60
+	for i, field := range n.Fields {
+		d.names[n.Columns[i].ID] = n.Table + "." + d.tables[n.Table].Columns[field].Name
+	}
+	if n.Op == OpProject {
+		for i, e := range n.Lists[0] {
+			d.names[n.Columns[i].ID] = fmt.Sprintf("%.*s", longestName, e.Format(d.name))
+		}
+	}
+	for _, call := range n.Calls {
+		d.names[call.Out.ID] = fmt.Sprintf("%s(%s)", call.Func, d.name(call.Arg))
+	}
+	if n.Kind == Mark {
+		d.names[n.Mark] = "matched"
+	}
+}
+
+func (d describer) step(n *Node) string {
+	switch n.Op {
+	case OpScan:
+		step := fmt.Sprintf("scan %s: %d of %d columns", n.Table, len(n.Fields), len(d.tables[n.Table].Columns))
+		var bounded []expr.ID
+		for _, bound := range n.Bounds {
+			bounded = append(bounded, n.Columns[bound.Column].ID)
+		}
+		return step + d.clause(", skipping data by ", Among(n.Columns, bounded))
+	case OpRead:
+		return "read " + strings.Join(n.Shuffle.Holders(), ", ")
+	case OpFilter:
+		return "filter " + n.Condition.Format(d.name)
+	case OpJoin:
+		step := fmt.Sprintf("%s %s join", n.Strategy, n.Kind) + d.clause(" on ", n.JoinKeys(0)) + d.clause(" = ", n.JoinKeys(1))
+		if n.Condition != nil {
+			step += " where " + n.Condition.Format(d.name)
+		}
+		return step
+	case OpAggregate:
+		if n.Strategy == Partial {
+			return "combine" + d.clause(" by ", n.Keys)
+		}
+		return "aggregate" + d.clause(" by ", n.Keys)
+	case OpWindow:
+		return "window" + d.clause(" by ", n.Keys) + d.clause(" in order of ", SortColumns(n.Order))
+	case OpLimit:
+		return fmt.Sprintf("limit %d offset %d", n.Count, n.Offset)
+	}
+	return string(n.Op)
+}

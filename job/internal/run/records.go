@@ -1,0 +1,206 @@
+// Package run keeps a run's state in the store, and moves it forward. Advance does the driver's part and a Worker
+// does a task's. Neither keeps anything that a restart would lose.
+//
+// A run's folder holds:
+//
+//	plan                  the job's fingerprint, and its inputs, pinned
+//	rounds/N              the stages that can run once those of round N-1 are sealed
+//	stages/S/stage        what the tasks do; further pages of their pieces are in tasks-P
+//	stages/S/commits/I    what the first attempt to finish index I did
+//	stages/S/repair-K/    a stage that repeats the tasks whose CSV splits guessed wrongly
+//	stages/S/seal         the winners' runs or files, or why they can't be used
+//	data/, uploads/       sorted runs, and the ledger of open uploads
+//	decision, result.json publish or abandon, and the outcome: these outlive the rest
+//
+// The invariants:
+//
+//  1. Every record is create-only, and whoever loses the race adopts the winner's.
+//  2. An attempt writes only under its own nonce. Consumers read only what a seal names.
+//  3. Nothing is published before the decision, which needs every seal and the job's expectations.
+//  4. An attempt that finishes after the decision removes what it wrote.
+//
+// A lock would be simpler, but a paused process can outlive any lease. With these, two drivers or two attempts at
+// one index merely repeat work.
+package run
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/exec"
+	"github.com/tenon/tenon/job/internal/output"
+	"github.com/tenon/tenon/job/internal/plan"
+	"github.com/tenon/tenon/job/internal/table"
+	"github.com/tenon/tenon/storage"
+)
+
+// The names in a run's folder.
+const (
+	planName     = "plan"
+	decisionName = "decision"
+	resultName   = "result.json"
+	badRowsName  = "bad-rows.json"
+	roundsFolder = "rounds/"
+	stagesFolder = "stages/"
+	dataFolder   = "data/"
+	ledgerFolder = "uploads/"
+	printFolder  = "rows/"
+)
+
+type planRecord struct {
+	Version     string            `json:"version"`
+	Nonce       string            `json:"nonce"`
+	Started     time.Time         `json:"started"`
+	Fingerprint map[string]string `json:"fingerprint"`
+	Tables      plan.Tables       `json:"tables"`
+}
+
+// retyping holds, by table and position, the types that replace inferred ones.
+type retyping map[string]map[int]column.Type
+
+type roundRecord struct {
+	Stages []Stage     `json:"stages"`
+	Rest   *plan.Query `json:"rest,omitempty"` // nil if the stages write the output
+	// A round that starts from the whole query again, with wider types, makes all before it void.
+	Starts  bool          `json:"starts,omitempty"`
+	Types   retyping      `json:"types,omitempty"`
+	Target  output.Target `json:"target"`
+	Ordinal int           `json:"ordinal"` // stages so far
+}
+
+// Stage is a stage that has been released to run.
+type Stage struct {
+	Name   string `json:"name"`
+	Folder string `json:"folder"` // all that a Worker needs to find it
+	Tasks  int    `json:"tasks"`
+}
+
+const tasksPerPage = 32
+
+type stageRecord struct {
+	Run    string            `json:"run"` // the run's folder
+	Stage  *plan.Stage       `json:"stage"`
+	Schema table.Schema      `json:"schema,omitzero"`
+	Reads  map[string]string `json:"reads,omitempty"` // the folders of the stages that it reads, by name
+	Target output.Target     `json:"target,omitzero"`
+	Count  int               `json:"count"`
+	Tasks  []plan.Task       `json:"tasks"` // the first page
+}
+
+func stageURL(folder string) string             { return folder + "stage" }
+func sealURL(folder string) string              { return folder + "seal" }
+func commitsFolder(folder string) string        { return folder + "commits/" }
+func commitURL(folder string, index int) string { return commitsFolder(folder) + strconv.Itoa(index) }
+func pageURL(folder string, page int) string    { return folder + "tasks-" + strconv.Itoa(page) }
+
+type commitRecord struct {
+	exec.Result
+	Nonce    string           `json:"nonce"`
+	Started  time.Time        `json:"started"`
+	Finished time.Time        `json:"finished"`
+	Requests storage.Requests `json:"requests"`
+}
+
+type sealRecord struct {
+	plan.Output
+	Files   []output.File       `json:"files,omitempty"`
+	Summary StageSummary        `json:"summary"`
+	Widen   map[int]column.Type `json:"widen,omitempty"`
+	Failure string              `json:"failure,omitempty"`
+	BadRows []table.BadRow      `json:"badRows,omitempty"`
+}
+
+type decisionRecord struct {
+	Outcome
+	Nonce       string            `json:"nonce"`
+	Fingerprint map[string]string `json:"fingerprint"`
+}
+
+func newNonce() string { return strings.ToLower(rand.Text()[:10]) }
+
+// read returns nil if there is no such record.
+func read[T any](ctx context.Context, store storage.Store, url string) (*T, error) {
+	record, err := need[T](ctx, store, url)
+	if errors.Is(err, storage.ErrNotFound) {
+		return nil, nil
+	}
+	return record, err
+}
+
+func need[T any](ctx context.Context, store storage.Store, url string) (*T, error) {
+	data, err := store.Get(ctx, url)
+	if err != nil {
+		return nil, fmt.Errorf("read record: %w", err)
+	}
+	record := new(T)
+	if err := json.Unmarshal(data, record); err != nil {
+		return nil, fmt.Errorf("decode record %s: %w", url, err)
+	}
+	return record, nil
+}
+
+// establish creates a record, and returns the one that then stands: this one, or one that came first.
+func establish[T any](ctx context.Context, store storage.Store, url string, record *T) (*T, error) {
+	data, err := json.Marshal(record)
+	if err != nil {
+		return nil, fmt.Errorf("encode record %s: %w", url, err)
+	}
+	switch err := store.Create(ctx, url, data); {
+	case errors.Is(err, storage.ErrExists):
+		return need[T](ctx, store, url)
+	case err != nil:
+		return nil, fmt.Errorf("create record: %w", err)
+	}
+	return record, nil
+}
+
+// inParallel calls do for 0 to count-1, as many at once as suits requests to a store.
+func inParallel(ctx context.Context, count int, do func(ctx context.Context, i int) error) error {
+	const requests = 32
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(requests)
+	for i := range count {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return do(ctx, i)
+		})
+	}
+	return group.Wait()
+}
+
+// writeStage writes a stage's pages, and last the record itself.
+func writeStage(ctx context.Context, store storage.Store, folder string, record stageRecord, tasks []plan.Task) error {
+	page := func(i int) []plan.Task { return tasks[i*tasksPerPage : min((i+1)*tasksPerPage, len(tasks))] }
+	err := inParallel(ctx, (len(tasks)-1)/tasksPerPage, func(ctx context.Context, i int) error {
+		_, err := establish(ctx, store, pageURL(folder, i+1), new(page(i+1)))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	record.Count, record.Tasks = len(tasks), page(0)
+	_, err = establish(ctx, store, stageURL(folder), &record)
+	return err
+}
+
+func (r *stageRecord) page(ctx context.Context, store storage.Store, folder string, page int) ([]plan.Task, error) {
+	if page == 0 {
+		return r.Tasks, nil
+	}
+	tasks, err := need[[]plan.Task](ctx, store, pageURL(folder, page))
+	if err != nil {
+		return nil, err
+	}
+	return *tasks, nil
+}

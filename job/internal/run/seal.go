@@ -1,0 +1,221 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/plan"
+	"github.com/tenon/tenon/job/internal/table"
+	"github.com/tenon/tenon/storage"
+)
+
+// StageSummary is what a stage did.
+type StageSummary struct {
+	Name     string           `json:"name"`
+	Table    string           `json:"table,omitempty"` // that it scans
+	Joins    []string         `json:"joins,omitempty"` // their strategies
+	Shuffles bool             `json:"shuffles,omitempty"`
+	TaskRows []int64          `json:"taskRows"` // how many each task took in
+	RowsIn   int64            `json:"rowsIn"`
+	BytesIn  int64            `json:"bytesIn"`
+	RowsOut  int64            `json:"rowsOut"`
+	BytesOut int64            `json:"bytesOut"`
+	Short    int64            `json:"short,omitempty"`
+	Bad      int64            `json:"bad,omitempty"`
+	Started  time.Time        `json:"started"`
+	Finished time.Time        `json:"finished"`
+	Requests storage.Requests `json:"requests"`
+}
+
+// seal returns a stage's seal, creating it if it can, or else the stage that must run first: itself, or a repair.
+func (d *Driver) seal(ctx context.Context, stage Stage) (*sealRecord, Stage, error) {
+	store := d.job.Store
+	if seal, err := read[sealRecord](ctx, store, sealURL(stage.Folder)); seal != nil || err != nil {
+		return seal, Stage{}, err
+	}
+	commits, err := readCommits(ctx, store, stage)
+	if commits == nil {
+		return nil, stage, err
+	}
+	record, err := need[stageRecord](ctx, store, stageURL(stage.Folder))
+	if err != nil {
+		return nil, Stage{}, err
+	}
+	seal := new(sealRecord)
+	if record.Stage.Root.Leaves()[0].Op == plan.OpScan {
+		if repair, err := d.judge(ctx, stage, record, commits, seal); repair.Tasks > 0 || err != nil {
+			return nil, repair, err
+		}
+	} else if err := d.checkRowsRead(record.Stage, commits); err != nil {
+		return nil, Stage{}, err
+	}
+	d.summarize(seal, record.Stage, commits)
+	seal, err = establish(ctx, store, sealURL(stage.Folder), seal)
+	return seal, Stage{}, err
+}
+
+// readCommits returns nil unless every task has committed.
+func readCommits(ctx context.Context, store storage.Store, stage Stage) ([]*commitRecord, error) {
+	last, err := read[commitRecord](ctx, store, commitURL(stage.Folder, stage.Tasks-1))
+	if last == nil {
+		return nil, err
+	}
+	commits := append(make([]*commitRecord, stage.Tasks-1), last)
+	err = inParallel(ctx, stage.Tasks-1, func(ctx context.Context, i int) (err error) {
+		commits[i], err = need[commitRecord](ctx, store, commitURL(stage.Folder, i))
+		return err
+	})
+	switch {
+	case errors.Is(err, storage.ErrNotFound):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return commits, nil
+}
+
+// judge checks that a scan's splits follow on from each other. Tasks with a split that doesn't are repeated by a
+// repair stage, whose commits take the place of theirs, until all do. Only then do their faults and types count. It
+// returns a repair that has yet to run, if there is one.
+func (d *Driver) judge(ctx context.Context, stage Stage, record *stageRecord, commits []*commitRecord, seal *sealRecord) (Stage, error) {
+	store := d.job.Store
+	pages := make([][]plan.Task, (stage.Tasks-1)/tasksPerPage+1)
+	err := inParallel(ctx, len(pages), func(ctx context.Context, i int) (err error) {
+		pages[i], err = record.page(ctx, store, stage.Folder, i)
+		return err
+	})
+	if err != nil {
+		return Stage{}, err
+	}
+	tasks := slices.Concat(pages...)
+	for number := 1; ; number++ {
+		wrong, err := judgeSplits(record.Schema, tasks, commits, seal)
+		if len(wrong) == 0 || err != nil {
+			return Stage{}, err
+		}
+		repair := Stage{
+			Name: fmt.Sprintf("%s-r%d", stage.Name, number), Folder: fmt.Sprintf("%srepair-%d/", stage.Folder, number), Tasks: len(wrong),
+		}
+		repeated, err := readCommits(ctx, store, repair)
+		if err != nil {
+			return Stage{}, err
+		}
+		if repeated == nil {
+			again := make([]plan.Task, len(wrong))
+			for i, index := range wrong {
+				again[i] = tasks[index]
+			}
+			return repair, writeStage(ctx, store, repair.Folder, *record, again)
+		}
+		for i, index := range wrong {
+			repeated[i].Requests = repeated[i].Requests.Plus(commits[index].Requests)
+			commits[index] = repeated[i]
+		}
+	}
+}
+
+// judgeSplits corrects the splits that started wrongly, and returns the indexes of their tasks. If there are none, it
+// puts its verdict in the seal.
+func judgeSplits(schema table.Schema, tasks []plan.Task, commits []*commitRecord, seal *sealRecord) (wrong []int, err error) {
+	var splits []table.Split
+	var reports []table.Report
+	var owners [][2]int
+	for i, task := range tasks {
+		reports = append(reports, commits[i].Reports...)
+		for j, piece := range task.Pieces {
+			splits, owners = append(splits, *piece.Split), append(owners, [2]int{i, j})
+		}
+	}
+	verdict, err := table.Judge(schema, splits, reports)
+	if err != nil && !fault.IsInvalid(err) {
+		return nil, err
+	}
+	for _, at := range slices.Sorted(maps.Keys(verdict.Redo)) {
+		task := &tasks[owners[at][0]]
+		task.Pieces = slices.Clone(task.Pieces)
+		task.Pieces[owners[at][1]].Split = new(verdict.Redo[at])
+		wrong = append(wrong, owners[at][0])
+	}
+	if len(wrong) > 0 {
+		return slices.Compact(wrong), nil
+	}
+	seal.Widen, seal.BadRows = verdict.Widen, verdict.BadRows
+	if err != nil {
+		seal.Failure = err.Error()
+	} else if i := slices.IndexFunc(commits, func(c *commitRecord) bool { return c.Failure != "" }); i >= 0 {
+		seal.Failure = commits[i].Failure
+	}
+	return nil, nil
+}
+
+// checkRowsRead makes sure that a stage's pieces covered its input exactly once.
+func (d *Driver) checkRowsRead(stage *plan.Stage, commits []*commitRecord) error {
+	for i, leaf := range stage.Root.Leaves() {
+		if leaf.Op != plan.OpRead || stage.Root.StopsEarly() {
+			continue
+		}
+		var written, read int64
+		for _, name := range leaf.Shuffle.Stages {
+			written += d.seals[name].Rows
+		}
+		for _, commit := range commits {
+			read += commit.RowsRead[i]
+		}
+		if read != written {
+			return fmt.Errorf("%d rows were read from %v, which wrote %d", read, leaf.Shuffle.Stages, written)
+		}
+	}
+	return nil
+}
+
+func (d *Driver) summarize(seal *sealRecord, stage *plan.Stage, commits []*commitRecord) {
+	s := StageSummary{Name: stage.Name, Joins: stage.Joins(), Shuffles: !stage.Sink.IsOutput(), Started: commits[0].Started}
+	for _, leaf := range stage.Root.Leaves() {
+		if s.Table = leaf.Table; leaf.Op == plan.OpRead {
+			for _, name := range leaf.Shuffle.Holders() {
+				s.BytesIn += d.seals[name].Summary.BytesOut
+			}
+		}
+	}
+	for _, commit := range commits {
+		seal.Add(&commit.Output)
+		seal.Files = append(seal.Files, commit.Files...)
+		s.add(commit)
+	}
+	// Enough samples to place each cut of an ORDER BY within a small part of a partition.
+	const leastSamples, samplesPerTask = 2048, 32
+	seal.Thin(max(leastSamples, samplesPerTask*len(commits)))
+	seal.Summary = s
+}
+
+func (s *StageSummary) add(commit *commitRecord) {
+	s.TaskRows = append(s.TaskRows, commit.RowsIn)
+	s.RowsIn += commit.RowsIn
+	s.RowsOut += commit.RowsOut
+	s.Requests = s.Requests.Plus(commit.Requests)
+	for _, report := range commit.Reports {
+		s.BytesIn += report.Bytes
+		s.Short += report.ShortRows
+		s.Bad += report.BadRows
+	}
+	for _, run := range commit.Runs {
+		s.BytesOut += run.Size
+	}
+	for _, file := range commit.Files {
+		s.BytesOut += file.Size
+	}
+	if commit.Filter != nil {
+		s.BytesOut += commit.Filter.Size
+	}
+	if commit.Started.Before(s.Started) {
+		s.Started = commit.Started
+	}
+	if commit.Finished.After(s.Finished) {
+		s.Finished = commit.Finished
+	}
+}

@@ -1,0 +1,184 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenon/tenon/job/internal/exec"
+	"github.com/tenon/tenon/job/internal/output"
+	"github.com/tenon/tenon/job/internal/plan"
+	"github.com/tenon/tenon/storage"
+)
+
+// Worker runs tasks of one stage, any number at once.
+type Worker struct {
+	store     storage.Store
+	folder    string
+	resources plan.Resources
+
+	mu      sync.Mutex
+	record  *stageRecord
+	process *exec.Process
+	pages   map[int][]plan.Task
+}
+
+// NewWorker returns a worker for the stage in a folder. It reads nothing until a task needs it.
+func NewWorker(store storage.Store, folder string, resources plan.Resources) *Worker {
+	return &Worker{store: store, folder: folder, resources: resources, pages: map[int][]plan.Task{}}
+}
+
+// Close frees the worker's disk space.
+func (w *Worker) Close() error {
+	if w.process == nil {
+		return nil
+	}
+	return w.process.Close()
+}
+
+func (w *Worker) start(ctx context.Context) error {
+	record, err := need[stageRecord](ctx, w.store, stageURL(w.folder))
+	if err != nil {
+		return err
+	}
+	in := exec.Inputs{
+		Store: w.store, Stage: record.Stage, Schema: record.Schema, Target: record.Target, Resources: w.resources,
+		Outputs: map[string]*plan.Output{},
+	}
+	for name, folder := range record.Reads {
+		seal, err := need[sealRecord](ctx, w.store, sealURL(folder))
+		if err != nil {
+			return err
+		}
+		in.Outputs[name] = &seal.Output
+	}
+	w.record = record
+	w.process, err = exec.Start(ctx, in)
+	return err
+}
+
+func (w *Worker) load(ctx context.Context, index int) (task plan.Task, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.process == nil {
+		if err := w.start(ctx); err != nil {
+			return task, err
+		}
+	}
+	if index < 0 || index >= w.record.Count {
+		return task, fmt.Errorf("the stage has %d tasks, so none has the index %d", w.record.Count, index)
+	}
+	page := index / tasksPerPage
+	if w.pages[page] == nil {
+		if w.pages[page], err = w.record.page(ctx, w.store, w.folder, page); err != nil {
+			return task, err
+		}
+	}
+	return w.pages[page][index%tasksPerPage], nil
+}
+
+// RunTask makes sure that an index has a commit record. It is safe to repeat, even at the same time.
+func (w *Worker) RunTask(ctx context.Context, index int) error {
+	ctx, requests := storage.Count(ctx)
+	url := commitURL(w.folder, index)
+	if _, err := w.store.Stat(ctx, url); !errors.Is(err, storage.ErrNotFound) {
+		return err
+	}
+	commit := &commitRecord{Nonce: newNonce(), Started: time.Now().UTC()}
+	task, err := w.load(ctx, index)
+	if err != nil {
+		return err
+	}
+	a := &attempt{Worker: w, commit: commit}
+	result, err := w.process.Run(ctx, task, exec.Attempt{Nonce: commit.Nonce, Ledger: w.record.Run + ledgerFolder, NextURL: a.nextURL})
+	if err != nil {
+		// Whatever this leaves goes when the run ends.
+		_ = a.discard(context.WithoutCancel(ctx))
+		return err
+	}
+	commit.Result, commit.Finished, commit.Requests = *result, time.Now().UTC(), requests()
+	if storage.IsRemote(url) { // the two requests to come
+		commit.Requests = commit.Requests.Plus(storage.Requests{Put: 1, Get: 1})
+	}
+	// After an error here the commit may stand all the same, so its files must stay.
+	winner, err := establish(ctx, w.store, url, commit)
+	if err != nil {
+		return err
+	}
+	return a.settle(ctx, url, winner.Nonce == commit.Nonce)
+}
+
+// attempt is one try of a task.
+type attempt struct {
+	*Worker
+	commit *commitRecord
+
+	namesMu sync.Mutex
+	names   []string
+}
+
+// nextURL starts each name with random letters, which spreads the load over S3's partitions.
+func (a *attempt) nextURL() (string, error) {
+	a.namesMu.Lock()
+	defer a.namesMu.Unlock()
+	url := fmt.Sprintf("%s%s%s-%s-%d", a.record.Run, dataFolder, a.commit.Nonce, a.record.Stage.Name, len(a.names))
+	a.names = append(a.names, url)
+	return url, nil
+}
+
+func (a *attempt) discard(ctx context.Context) error {
+	err := a.store.Delete(ctx, a.names...)
+	for _, file := range a.commit.Files {
+		err = errors.Join(err, a.store.Abort(ctx, file.Upload))
+	}
+	return err
+}
+
+// settle removes the attempt's work if another's won, or if the run was decided without it and may have been swept.
+func (a *attempt) settle(ctx context.Context, commitURL string, won bool) error {
+	decision, err := read[decisionRecord](ctx, a.store, a.record.Run+decisionName)
+	switch {
+	case err != nil || decision == nil && won:
+		return err
+	case decision == nil:
+		return a.discard(ctx)
+	}
+	a.commit.Files = slices.DeleteFunc(a.commit.Files, func(own output.File) bool {
+		return slices.ContainsFunc(decision.Files, func(f output.File) bool { return f.ID == own.ID && f.URL == own.URL })
+	})
+	return errors.Join(a.discard(ctx), a.store.Delete(ctx, commitURL))
+}
+
+// RunLocally runs all tasks of a stage in this process. done is told how many have finished, by one goroutine at a time.
+func RunLocally(ctx context.Context, store storage.Store, stage Stage, resources plan.Resources, done func(tasks int)) error {
+	defer runtime.GC() // The next stage's buffers should take the place of this one's, not lie beside them.
+	worker := NewWorker(store, stage.Folder, resources)
+	group, ctx := errgroup.WithContext(ctx)
+	// One task more than there are cores keeps them busy while another commits.
+	group.SetLimit(resources.CPUs + 1)
+	var mu sync.Mutex
+	finished := 0
+	for index := range stage.Tasks {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := worker.RunTask(ctx, index); err != nil {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			finished++
+			done(finished)
+			return nil
+		})
+	}
+	err := group.Wait()
+	return errors.Join(err, worker.Close())
+}

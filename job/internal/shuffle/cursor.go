@@ -1,0 +1,155 @@
+package shuffle
+
+import (
+	"context"
+	"fmt"
+	"sort"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/zeebo/xxh3"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/storage"
+)
+
+// extent is some consecutive batches of a run.
+type extent struct {
+	run     Run
+	entries []entry
+}
+
+// cursor reads an extent's rows in order, from a given position on.
+type cursor struct {
+	extent  // the batches not yet loaded
+	layout  Layout
+	decoder *decoder
+	object  storage.Reader
+	from    Position
+
+	chunkBytes int        // how much to ask a remote store for at once
+	chunk      []byte     // fetched and not yet loaded
+	buffer     []byte     // the memory of chunk
+	ahead      chan fetch // the next chunk, if it was asked for
+
+	values []byte // the memory of batch
+	batch  *column.Batch
+	row    int
+}
+
+type fetch struct {
+	data []byte
+	err  error
+}
+
+func openCursor(ctx context.Context, store storage.Store, e extent, layout Layout, d *decoder, chunkBytes int) (*cursor, error) {
+	object, err := store.Open(ctx, e.run.object())
+	if err != nil {
+		return nil, fmt.Errorf("open run: %w", err)
+	}
+	c := &cursor{extent: e, layout: layout, decoder: d, object: object, chunkBytes: chunkBytes, batch: column.NewBatch(layout.Types())}
+	if storage.IsRemote(e.run.URL) {
+		c.prefetch(c.entries, nil)
+	}
+	return c, nil
+}
+
+// prefetch starts to read the first of entries, and as many more as make a chunk.
+func (c *cursor) prefetch(entries []entry, buffer []byte) {
+	size := entries[0].stored
+	for _, e := range entries[1:] {
+		if size+e.stored > c.chunkBytes {
+			break
+		}
+		size += e.stored
+	}
+	if cap(buffer) < size {
+		buffer = make([]byte, size, size+size/8)
+	}
+	ahead := make(chan fetch, 1)
+	c.ahead = ahead
+	go func() { ahead <- fetch{buffer[:size], readFull(c.object, buffer[:size], entries[0].offset)} }()
+}
+
+// nextStored returns the bytes of the next batch.
+func (c *cursor) nextStored() ([]byte, error) {
+	next := c.entries[0]
+	if !storage.IsRemote(c.run.URL) {
+		c.decoder.message = column.Sized(c.decoder.message, next.stored)
+		return c.decoder.message, readFull(c.object, c.decoder.message, next.offset)
+	}
+	if len(c.chunk) == 0 {
+		fetched, spare := <-c.ahead, c.buffer
+		c.ahead, c.buffer, c.chunk = nil, fetched.data, fetched.data
+		if fetched.err != nil {
+			return nil, fetched.err
+		}
+		end := next.offset + int64(len(c.chunk))
+		if rest := sort.Search(len(c.entries), func(i int) bool { return c.entries[i].offset >= end }); rest < len(c.entries) {
+			c.prefetch(c.entries[rest:], spare)
+		}
+	}
+	stored := c.chunk[:next.stored]
+	c.chunk = c.chunk[next.stored:]
+	return stored, nil
+}
+
+func (c *cursor) load() error {
+	message, err := c.nextStored()
+	if err != nil {
+		return err
+	}
+	if xxh3.Hash(message) != c.entries[0].checksum {
+		return errDamaged
+	}
+	if isCompressed(c.run.URL) {
+		c.decoder.message = column.Sized(c.decoder.message, c.entries[0].size)
+		if message, err = s2.Decode(c.decoder.message, message); err != nil {
+			return err
+		}
+	}
+	if err := c.decoder.decode(c.batch, &c.values, message); err != nil {
+		return err
+	}
+	c.entries, c.row = c.entries[1:], 0
+	c.row = c.seek(&c.from)
+	return nil
+}
+
+// seek returns the first unread row of the batch that is not before limit.
+func (c *cursor) seek(limit *Position) int {
+	if c.layout.position(c.batch, c.batch.Rows-1).before(limit) {
+		return c.batch.Rows
+	}
+	return c.row + sort.Search(c.batch.Rows-c.row, func(i int) bool {
+		return !c.layout.position(c.batch, c.row+i).before(limit)
+	})
+}
+
+// advance passes on, as ranges of batches, the unread rows before limit.
+func (c *cursor) advance(limit *Position, take func(b *column.Batch, from, to int) error) error {
+	for {
+		if c.row == c.batch.Rows {
+			if len(c.entries) == 0 || !c.entries[0].first.before(limit) {
+				return nil
+			}
+			if err := c.load(); err != nil {
+				return fmt.Errorf("read run %s: %w", c.run.URL, err)
+			}
+			continue
+		}
+		from := c.row
+		if c.row = c.seek(limit); c.row == from {
+			return nil
+		}
+		if err := take(c.batch, from, c.row); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *cursor) close() {
+	if c.ahead != nil {
+		<-c.ahead
+	}
+	c.object.Close()
+}

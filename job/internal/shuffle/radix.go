@@ -1,0 +1,109 @@
+package shuffle
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/tenon/tenon/job/internal/column"
+)
+
+// sortBytesPerRow is the memory that a rowSorter needs.
+const sortBytesPerRow = 16
+
+// rowSorter orders a batch's rows by position. It sorts words that hold 32 bits of the position above the row's
+// number, and settles ties with the next 32 bits of the key that differ.
+type rowSorter struct {
+	words, scratch []uint64
+}
+
+// sort returns the numbers of the rows in order, valid until the next call.
+func (s *rowSorter) sort(layout Layout, b *column.Batch) []uint32 {
+	s.words, s.scratch = column.Sized(s.words, b.Rows), column.Sized(s.scratch, b.Rows)
+	for row, hash := range layout.hashes(b) {
+		s.words[row] = uint64(hash)<<32 | uint64(row)
+	}
+	s.sortWords(s.words)
+	if layout.Ordered {
+		s.sortTies(s.words, b.Columns[len(layout.Payload)+1], 0)
+	}
+	rows := column.Cast[uint32](s.scratch)[:b.Rows]
+	for i, word := range s.words {
+		rows[i] = uint32(word)
+	}
+	return rows
+}
+
+// sortTies sorts each stretch of words with one upper half, whose keys are known to agree up to depth.
+func (s *rowSorter) sortTies(words []uint64, keys *column.Vector, depth int) {
+	for len(words) > 0 {
+		end := 1
+		for end < len(words) && words[end]>>32 == words[0]>>32 {
+			end++
+		}
+		if end > 1 {
+			s.sortByKey(words[:end], keys, depth)
+		}
+		words = words[end:]
+	}
+}
+
+func (s *rowSorter) sortByKey(words []uint64, keys *column.Vector, depth int) {
+	common := keys.Bytes(int(uint32(words[0])))
+	whole := len(common)
+	for _, word := range words[1:] {
+		key, same := keys.Bytes(int(uint32(word))), depth
+		for same < len(common) && same < len(key) && key[same] == common[same] {
+			same++
+		}
+		if same < len(common) {
+			common = common[:same]
+		}
+	}
+	if len(common) == whole { // No key is a prefix of another, so they are all equal.
+		return
+	}
+	depth = len(common)
+	for i, word := range words {
+		var next [4]byte
+		copy(next[:], keys.Bytes(int(uint32(word)))[depth:])
+		words[i] = uint64(binary.BigEndian.Uint32(next[:]))<<32 | word&(1<<32-1)
+	}
+	s.sortWords(words)
+	s.sortTies(words, keys, depth+4)
+}
+
+// sortWords sorts by the upper half, least significant digit first.
+func (s *rowSorter) sortWords(words []uint64) {
+	const digitBits, digits, mask = 11, 3, 1<<11 - 1
+	if len(words) < 384 {
+		slices.Sort(words)
+		return
+	}
+	var counts [digits][mask + 1]uint32
+	for _, word := range words {
+		counts[0][word>>32&mask]++
+		counts[1][word>>(32+digitBits)&mask]++
+		counts[2][word>>(32+2*digitBits)]++
+	}
+	from, to := words, s.scratch[:len(words)]
+	for digit := range counts {
+		shift, next := uint(32+digit*digitBits)&63, &counts[digit]
+		if int(next[from[0]>>shift&mask]) == len(words) {
+			continue
+		}
+		start := uint32(0)
+		for i, count := range next {
+			next[i] = start
+			start += count
+		}
+		for _, word := range from {
+			bucket := word >> shift & mask
+			to[next[bucket]] = word
+			next[bucket]++
+		}
+		from, to = to, from
+	}
+	if &from[0] != &words[0] {
+		copy(words, from)
+	}
+}

@@ -1,0 +1,163 @@
+package shuffle
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tenon/tenon/job/internal/column"
+)
+
+// A window is about as large as a core's cache, but with many runs it grows, so that each still gives a slice worth
+// the cost of finding it.
+const (
+	windowBytes       = 1 << 20
+	windowBytesPerRun = 24 << 10
+)
+
+// Reader reads one range of a shuffle. It belongs to one goroutine.
+type Reader struct {
+	ctx     context.Context
+	layout  Layout
+	bounds  Range
+	cursors []*cursor
+	rows    int64
+
+	gathered *column.Batch
+}
+
+func (s *Source) open(ctx context.Context, extents []extent, bounds Range, memory int) (*Reader, error) {
+	d, err := newDecoder(s.layout.Types())
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{ctx: ctx, layout: s.layout, bounds: bounds, gathered: column.NewBatch(s.layout.Payload)}
+	for _, e := range extents {
+		c, err := openCursor(ctx, s.store, e, s.layout, d, min(memory/(3*len(extents)), maxChunkBytes))
+		if err != nil {
+			r.Close()
+			return nil, err
+		}
+		c.from = bounds.From
+		r.cursors = append(r.cursors, c)
+	}
+	return r, nil
+}
+
+// Close releases the runs.
+func (r *Reader) Close() {
+	for _, c := range r.cursors {
+		c.close()
+	}
+}
+
+// Rows returns how many rows have been read.
+func (r *Reader) Rows() int64 { return r.rows }
+
+// Windows cuts the range that some fresh readers share, and returns where each window ends. Apart from the rows at
+// its very first position, a window exceeds the intended size by at most a batch of each run.
+func Windows(readers ...*Reader) []*Position {
+	var entries []*entry
+	runs, bounds := 0, readers[0].bounds
+	for _, r := range readers {
+		runs += len(r.cursors)
+		for _, c := range r.cursors {
+			for i := range c.entries {
+				entries = append(entries, &c.entries[i])
+			}
+		}
+	}
+	slices.SortFunc(entries, func(a, b *entry) int { return a.first.Compare(b.first) })
+	var ends []*Position
+	start, size := bounds.From, 0
+	for _, e := range entries {
+		if size >= max(windowBytes, runs*windowBytesPerRun) && start.before(&e.first) {
+			ends, start, size = append(ends, &e.first), e.first, 0
+		}
+		size += e.size
+	}
+	return append(ends, bounds.To)
+}
+
+// collect moves the unread rows before limit to into, and calls full whenever that holds a batch of the given bytes.
+func (r *Reader) collect(limit *Position, into *column.Batch, bytes int, full column.Emit) error {
+	into.Reset()
+	take := func(b *column.Batch, from, to int) error {
+		r.rows += int64(to - from)
+		for from < to {
+			count := min(to-from, column.BatchRows-into.Rows)
+			into.AppendRange(b, from, from+count)
+			from += count
+			if into.Rows == column.BatchRows || into.Size() >= bytes {
+				if err := full(into); err != nil {
+					return err
+				}
+				into.Reset()
+			}
+		}
+		return r.ctx.Err()
+	}
+	for _, c := range r.cursors {
+		if err := c.advance(limit, take); err != nil {
+			return err
+		}
+	}
+	if into.Rows == 0 {
+		return nil
+	}
+	return full(into)
+}
+
+// Until emits, in no order, the payload of the unread rows before limit, which is the end of a window.
+func (r *Reader) Until(limit *Position, emit column.Emit) error {
+	return r.collect(limit, r.gathered, column.BatchBytes/2, emit)
+}
+
+// Sorted emits the payload of the whole range, in order.
+func (r *Reader) Sorted(emit column.Emit) error {
+	return r.inOrder(column.BatchBytes/2, r.layout.payloadOnly(emit))
+}
+
+// WriteRun writes the whole range as one run, or none if it is empty. The Summary has no sizes or samples.
+func (r *Reader) WriteRun(to Destination) (Summary, error) {
+	writer := newRunWriter(to, r.layout)
+	defer writer.discard()
+	if err := r.inOrder(to.BatchBytes, func(b *column.Batch) error { return writer.write(r.ctx, b) }); err != nil {
+		return Summary{}, err
+	}
+	runs, err := writer.finish(nil)
+	return Summary{Runs: runs, Rows: r.rows}, err
+}
+
+// inOrder sorts one window at a time. The rows at a window's first position can be any number, but as they are all
+// equal they need no sorting, and pass straight through.
+func (r *Reader) inOrder(batchBytes int, emit column.Emit) error {
+	window, piece := column.NewBatch(r.layout.Types()), column.NewBatch(r.layout.Types())
+	hold := func(b *column.Batch) error {
+		window.AppendRange(b, 0, b.Rows)
+		return nil
+	}
+	var sorter rowSorter
+	start := &r.bounds.From
+	for _, end := range Windows(r) {
+		if !start.before(end) { // an empty range
+			return nil
+		}
+		if err := r.collect(start.successor(), piece, batchBytes, emit); err != nil {
+			return err
+		}
+		window.Reset()
+		if err := r.collect(end, piece, batchBytes, hold); err != nil {
+			return err
+		}
+		widest := window.WidestRow()
+		for rows := sorter.sort(r.layout, window); len(rows) > 0; rows = rows[piece.Rows:] {
+			count := min(len(rows), column.BatchRows, max(1, batchBytes*window.Rows/window.Size()))
+			piece.Gather(window, rows[:window.FitRows(rows[:count], widest, 3*batchBytes)])
+			if err := emit(piece); err != nil {
+				return err
+			}
+		}
+		start = end
+	}
+	return nil
+}

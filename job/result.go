@@ -1,0 +1,119 @@
+package job
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tenon/tenon/job/internal/run"
+	"github.com/tenon/tenon/storage"
+)
+
+// The states of a Result.
+const (
+	Succeeded = "succeeded"
+	Failed    = "failed"
+)
+
+// Result is the outcome of a run. As JSON it is result.json, a stable format: later versions only add fields.
+type Result struct {
+	Version  int              `json:"version"` // of the format
+	Job      string           `json:"job"`
+	Run      string           `json:"run"`
+	State    string           `json:"state"`
+	Error    string           `json:"error,omitempty"`
+	Started  time.Time        `json:"started,omitzero"`
+	Finished time.Time        `json:"finished,omitzero"`
+	Inputs   []InputResult    `json:"inputs,omitempty"`
+	Stages   []StageResult    `json:"stages,omitempty"`
+	Output   OutputResult     `json:"output"`
+	BadRows  string           `json:"badRows,omitempty"` // the URL of the rows that maxBadRows let pass
+	Requests storage.Requests `json:"requests"`          // to S3, by the tasks that counted and by the last driver
+}
+
+// InputResult is what was read of a table. If the query scans it several times, this is the largest scan.
+type InputResult struct {
+	Table     string `json:"table"`
+	Files     int    `json:"files"`
+	Rows      int64  `json:"rows"` // before filters, and without the data that they let the scan skip
+	Bytes     int64  `json:"bytes"`
+	ShortRows int64  `json:"shortRows,omitempty"` // padded with NULLs
+	BadRows   int64  `json:"badRows,omitempty"`
+}
+
+// StageResult is what a stage did. Bytes are as stored.
+type StageResult struct {
+	Name     string           `json:"name"`
+	Table    string           `json:"table,omitempty"` // that it scans
+	Joins    []string         `json:"joins,omitempty"` // their strategies, named as in tuning.join
+	Shuffles bool             `json:"shuffles"`        // it writes for later stages, not the output
+	Tasks    int              `json:"tasks"`
+	TaskRows Spread           `json:"taskRows"` // how many rows its tasks took in
+	RowsIn   int64            `json:"rowsIn"`
+	BytesIn  int64            `json:"bytesIn"`
+	RowsOut  int64            `json:"rowsOut"`
+	BytesOut int64            `json:"bytesOut"`
+	Started  time.Time        `json:"started"`
+	Finished time.Time        `json:"finished"`
+	Requests storage.Requests `json:"requests"`
+}
+
+// Spread sums up some counts.
+type Spread struct {
+	Min    int64 `json:"min"`
+	Median int64 `json:"median"`
+	Max    int64 `json:"max"`
+}
+
+// OutputResult is what was published. Rows that went to standard output have no URL and no files.
+type OutputResult struct {
+	URL   string       `json:"url,omitempty"`
+	Rows  int64        `json:"rows"`
+	Bytes int64        `json:"bytes"`
+	Files []FileResult `json:"files,omitempty"`
+}
+
+// FileResult is one file of the output.
+type FileResult struct {
+	URL   string `json:"url"`
+	Rows  int64  `json:"rows"`
+	Bytes int64  `json:"bytes"`
+}
+
+func newResult(job, id string, o *run.Outcome, driver storage.Requests) *Result {
+	r := &Result{
+		Version: 1, Job: job, Run: id, State: Succeeded, Error: o.Failure,
+		Started: o.Started, Finished: time.Now().UTC(), BadRows: o.BadRowsURL, Requests: driver,
+	}
+	if o.Failure != "" {
+		r.State = Failed
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.InputFiles)) {
+		input := InputResult{Table: name, Files: o.InputFiles[name]}
+		for _, s := range o.Stages {
+			if s.Table == name && s.RowsIn >= input.Rows {
+				input.Rows, input.Bytes, input.ShortRows, input.BadRows = s.RowsIn, s.BytesIn, s.Short, s.Bad
+			}
+		}
+		r.Inputs = append(r.Inputs, input)
+	}
+	for _, s := range o.Stages {
+		rows := slices.Sorted(slices.Values(s.TaskRows))
+		r.Stages = append(r.Stages, StageResult{
+			Name: s.Name, Table: s.Table, Joins: s.Joins, Shuffles: s.Shuffles,
+			Tasks: len(rows), TaskRows: Spread{Min: rows[0], Median: rows[len(rows)/2], Max: rows[len(rows)-1]},
+			RowsIn: s.RowsIn, BytesIn: s.BytesIn, RowsOut: s.RowsOut, BytesOut: s.BytesOut,
+			Started: s.Started, Finished: s.Finished, Requests: s.Requests,
+		})
+		r.Requests = r.Requests.Plus(s.Requests)
+	}
+	for _, file := range o.Files {
+		r.Output.Rows += file.Rows
+		r.Output.Bytes += file.Size
+		r.Output.Files = append(r.Output.Files, FileResult{URL: file.URL, Rows: file.Rows, Bytes: file.Size})
+	}
+	if r.Output.URL = o.Target.URL; o.Printed {
+		r.Output.URL, r.Output.Files = "", nil
+	}
+	return r
+}

@@ -1,0 +1,174 @@
+// Package job runs a SQL query over tables in S3 or in local files, exactly once and within a fixed memory.
+//
+// Load a Spec from a job file, or fill one in, and pass it to Run.
+package job
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/run"
+	"github.com/tenon/tenon/storage"
+)
+
+// ErrInvalid matches, under errors.Is, the errors that a retry can't mend: the job or its data is wrong.
+var ErrInvalid = fault.ErrInvalid
+
+// Options say how to run a job. The zero value starts a new run in this process, silently.
+type Options struct {
+	// RunID names the run. An unknown ID starts one, an unfinished one resumes, and a finished one does nothing more.
+	RunID      string
+	Executor   Executor       // nil: this process
+	Stdout     io.Writer      // gets the rows of a job without an output; nil: os.Stdout
+	Logger     *slog.Logger   // gets warnings
+	OnProgress func(Progress) // is called from one goroutine at a time
+
+	store storage.Store
+}
+
+// Progress says how far a stage has got.
+type Progress struct {
+	Stage       string
+	Done, Tasks int
+}
+
+var validRunID = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:+=@-]{0,199}$`)
+
+// Run runs a job. The Result is never nil, and describes a failure too. After an error that doesn't match ErrInvalid,
+// running the job again with the Result's run ID keeps the tasks that had finished.
+func Run(ctx context.Context, spec *Spec, opts Options) (*Result, error) {
+	if opts.RunID == "" {
+		opts.RunID = time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
+	}
+	ctx, requests := storage.Count(ctx)
+	name, outcome := spec.Name, new(run.Outcome)
+	spec, err := spec.normalized()
+	var job *run.Job
+	if err == nil {
+		name = spec.Name
+		job, err = spec.newJob(opts)
+	}
+	if err == nil {
+		job.Describe = func(o *run.Outcome) ([]byte, error) {
+			return json.MarshalIndent(newResult(name, opts.RunID, o, requests()), "", "  ")
+		}
+		driver := run.NewDriver(job)
+		var stored []byte
+		if stored, err = drive(ctx, driver, job, opts); stored != nil {
+			return storedResult(stored, err, job.Logger)
+		}
+		outcome = driver.Progress()
+	}
+	if errors.Is(err, storage.ErrDenied) {
+		err = fault.Invalidf("%w", err)
+	}
+	outcome.Failure = err.Error()
+	return newResult(name, opts.RunID, outcome, requests()), err
+}
+
+// drive returns result.json once the run has one, and perhaps an error in cleaning up after that.
+func drive(ctx context.Context, driver *run.Driver, job *run.Job, opts Options) ([]byte, error) {
+	executor := opts.Executor
+	if executor == nil {
+		executor = localExecutor{job.Store, job.Resources}
+	}
+	var executed []run.Stage
+	for {
+		step, err := driver.Advance(ctx)
+		if err == nil && step.Result == nil {
+			if slices.ContainsFunc(step.Stages, func(s run.Stage) bool { return slices.Contains(executed, s) }) {
+				err = errors.New("the executor finished a stage whose tasks have not all committed")
+			} else if err = execute(ctx, executor, step.Stages, opts); fault.IsInvalid(err) && !errors.Is(err, storage.ErrDenied) {
+				step, err = driver.Abandon(ctx, err)
+			}
+			executed = step.Stages
+		}
+		if step.Result != nil {
+			return step.Result, err
+		}
+		if err != nil {
+			// Another driver may have finished the run, and swept away what this one was reading.
+			if result := driver.Finished(ctx); result != nil {
+				return result, nil
+			}
+			return nil, err
+		}
+	}
+}
+
+func execute(ctx context.Context, executor Executor, released []run.Stage, opts Options) error {
+	stages := make([]Stage, len(released))
+	done := func(stage, tasks int) {
+		if opts.OnProgress != nil {
+			opts.OnProgress(Progress{Stage: stages[stage].Name, Done: tasks, Tasks: stages[stage].Tasks})
+		}
+	}
+	for i, s := range released {
+		stages[i] = Stage{Run: opts.RunID, Name: s.Name, Ref: s.Folder, Tasks: s.Tasks}
+		done(i, 0)
+	}
+	return executor.Execute(ctx, stages, done)
+}
+
+func storedResult(stored []byte, cleanup error, logger *slog.Logger) (*Result, error) {
+	if cleanup != nil {
+		logger.Warn(cleanup.Error())
+	}
+	result := new(Result)
+	if err := json.Unmarshal(stored, result); err != nil {
+		err = fmt.Errorf("decode result.json: %w", err)
+		return &Result{Version: 1, State: Failed, Error: err.Error()}, err
+	}
+	if result.State != Succeeded {
+		return result, fault.Invalidf("%s", result.Error)
+	}
+	return result, nil
+}
+
+// Explain describes a job's tables and stages, and what it should cost, without running it.
+func Explain(ctx context.Context, spec *Spec) (string, error) {
+	spec, err := spec.normalized()
+	if err != nil {
+		return "", err
+	}
+	job, err := spec.newJob(Options{RunID: "explain"})
+	if err != nil {
+		return "", err
+	}
+	if spec.Kubernetes.Image != "" {
+		job.Resources = spec.Resources.resolved()
+	}
+	return job.Explain(ctx)
+}
+
+func (s *Spec) newJob(opts Options) (*run.Job, error) {
+	if !validRunID.MatchString(opts.RunID) {
+		return nil, fault.Invalidf("the run ID %.60q must be at most 200 letters, digits and _.:+=@- and start with a letter or digit", opts.RunID)
+	}
+	job := &run.Job{
+		Store: opts.store, Work: s.Work, Folder: s.Work + s.Name + "/" + opts.RunID + "/",
+		Stdout: opts.Stdout, Logger: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), Resources: s.Resources.resolved(),
+	}
+	if job.Store == nil {
+		job.Store = storage.New()
+	}
+	if job.Stdout == nil {
+		job.Stdout = os.Stdout
+	}
+	if opts.Executor == nil {
+		job.Resources.Parallelism = 1
+	}
+	return job, s.translate(job)
+}

@@ -1,0 +1,71 @@
+package job
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tenon/tenon/job/internal/output"
+	"github.com/tenon/tenon/job/internal/plan"
+	"github.com/tenon/tenon/job/internal/run"
+	"github.com/tenon/tenon/job/internal/sql"
+	"github.com/tenon/tenon/job/internal/table"
+	"github.com/tenon/tenon/job/internal/table/csv"
+	"github.com/tenon/tenon/job/internal/table/parquet"
+)
+
+// translate fills in what a normalized Spec asks for, in the engine's terms.
+func (s *Spec) translate(job *run.Job) (err error) {
+	if job.Query, err = sql.Parse(s.Query); err != nil {
+		return err
+	}
+	job.Params, job.Tuning = s.Params, plan.Tuning(s.Tuning)
+	job.Expect = run.Expect(s.Expect)
+	job.Fingerprint = map[string]string{"the query": digest(s.Query), "the output": digest(s.Output)}
+	for name, value := range s.Params {
+		job.Fingerprint["the param "+name] = digest(value)
+	}
+	names, used := slices.Sorted(maps.Keys(s.Tables)), job.Query.Tables()
+	// With a misspelt table, the binder needs them all to suggest one.
+	misspelt := slices.ContainsFunc(used, func(name string) bool { return !containsFold(names, name) })
+	for _, name := range names {
+		if strings.EqualFold(name, s.Expect.SameRowsAs) {
+			job.Expect.SameRowsAs = name
+		}
+		if misspelt || containsFold(used, name) {
+			job.Tables = append(job.Tables, s.Tables[name].definition(name))
+			job.Fingerprint["the table "+name] = digest(s.Tables[name])
+		}
+	}
+	if o := s.Output; o != nil {
+		job.Target = output.Target{
+			URL: o.URL, Format: o.Format, Mode: o.Mode, Replace: o.Replace, PartitionBy: o.PartitionBy, FileSize: o.FileSize,
+			Parquet: parquet.WriteOptions{Compression: o.Compression},
+			CSV: csv.WriteOptions{
+				Header: o.Header == nil || *o.Header, Delimiter: o.Delimiter, Quote: o.Quote, NullAs: o.NullAs, Spreadsheet: o.Spreadsheet,
+			},
+		}
+	}
+	return nil
+}
+
+func containsFold(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
+func (t Table) definition(name string) table.Definition {
+	return table.Definition{Name: name, URLs: t.URL, Format: t.Format, Types: t.Types, CSV: csv.ReadOptions{
+		Header: t.Header, Names: t.Names, Delimiter: t.Delimiter, Quote: t.Quote, Skip: t.Skip, Nulls: t.Nulls,
+		Encoding: t.Encoding, Decimal: t.Decimal, DateFormat: t.DateFormat, TimestampFormat: t.TimestampFormat, MaxBadRows: t.MaxBadRows,
+	}}
+}
+
+// digest must give the same for the same job in every version, as finished runs keep it. So new fields are omitted
+// from JSON while they are zero.
+func digest[T string | Table | *Output](part T) string {
+	data, _ := json.Marshal(part) // These types always encode.
+	return fmt.Sprintf("%.12x", sha256.Sum256(data))
+}
