@@ -1,7 +1,12 @@
 // Package expr types SQL's scalar expressions by DuckDB's rules, and evaluates them a column at a time.
 package expr
 
-import "github.com/tenon/tenon/job/internal/column"
+import (
+	"bytes"
+	"slices"
+
+	"github.com/tenon/tenon/job/internal/column"
+)
 
 // ID names a column throughout one query. IDs start at 1.
 type ID int
@@ -25,6 +30,14 @@ const (
 	OpIsNotNull    = "is not null"
 )
 
+const (
+	opNotEqual = "<>"
+	opDistinct = "is distinct from"
+	opTryCast  = "try_cast"
+	opCase     = "case"
+	opCoalesce = "coalesce"
+)
+
 // Expr is a typed expression. It is never changed once made, and it survives JSON.
 type Expr struct {
 	Op     string        `json:"op"`
@@ -32,6 +45,8 @@ type Expr struct {
 	Args   []*Expr       `json:"args,omitempty"`
 	Column ID            `json:"column,omitempty"`
 	Value  column.Scalar `json:"value,omitzero"`
+
+	adapts bool // a literal that has yet to meet another type
 }
 
 // Column refers to a column.
@@ -40,6 +55,15 @@ func Column(id ID, t column.Type) *Expr { return &Expr{Op: OpColumn, Type: t, Co
 // Constant is a value whose type is settled.
 func Constant(t column.Type, value column.Scalar) *Expr {
 	return &Expr{Op: OpConstant, Type: t, Value: value}
+}
+
+// Equal reports whether two expressions have the same structure. Either may be nil.
+func (e *Expr) Equal(other *Expr) bool {
+	if e == other || e == nil || other == nil {
+		return e == other
+	}
+	return e.Op == other.Op && e.Type == other.Type && e.Column == other.Column && e.Value.Null == other.Value.Null &&
+		bytes.Equal(e.Value.Data, other.Value.Data) && slices.EqualFunc(e.Args, other.Args, (*Expr).Equal)
 }
 
 // AppendColumns appends every column that e refers to. A nil expression refers to none.

@@ -1,0 +1,56 @@
+package expr
+
+import "slices"
+
+// CanFail is false only if evaluating e never gives an error.
+func (e *Expr) CanFail() bool {
+	switch e.Op {
+	case OpColumn:
+		return false
+	case OpConstant:
+		return len(e.Value.Data) > maxGrowthPerRow
+	}
+	return !e.isTotal() || slices.ContainsFunc(e.Args, (*Expr).CanFail)
+}
+
+// isTotal reports whether e's own operation succeeds on all arguments.
+func (e *Expr) isTotal() bool {
+	switch e.Op {
+	case OpCast:
+		return alwaysCasts(e.Args[0].Type, e.Type)
+	case "+", "-", "*", "/", "//", "%":
+		return e.Type.Kind.IsFloat()
+	case "like", "ilike":
+		return len(e.Args) == 2
+	}
+	return functions[e.Op].total
+}
+
+// RejectsNulls is true only if e is surely NULL or false whenever all the columns that isNull names are NULL.
+func (e *Expr) RejectsNulls(isNull func(ID) bool) bool {
+	rejects := func(term *Expr) bool { return term.RejectsNulls(isNull) }
+	switch {
+	case e.Op == OpAnd:
+		return slices.ContainsFunc(e.Args, rejects)
+	case e.Op == OpOr:
+		return every(e.Args, rejects)
+	case e.Op == OpIsNotNull:
+		return e.Args[0].isSurelyNull(isNull)
+	}
+	return e.Equal(Bool(false)) || e.isSurelyNull(isNull)
+}
+
+func (e *Expr) isSurelyNull(isNull func(ID) bool) bool {
+	surely := func(arg *Expr) bool { return arg.isSurelyNull(isNull) }
+	switch e.Op {
+	case OpColumn:
+		return isNull(e.Column)
+	case OpConstant:
+		return e.Value.Null
+	case OpIn, "nullif":
+		return surely(e.Args[0])
+	case OpAnd, OpOr, opCoalesce, "greatest", "least":
+		return every(e.Args, surely)
+	}
+	return !functions[e.Op].seesNulls && slices.ContainsFunc(e.Args, surely)
+}

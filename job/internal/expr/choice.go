@@ -1,0 +1,215 @@
+package expr
+
+import (
+	"errors"
+	"math"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/fault"
+)
+
+func bindCase(args []*Expr) (*Expr, error) {
+	if len(args)%2 == 0 {
+		return nil, errors.New("bind case: no else branch")
+	}
+	last := len(args) - 1
+	values := []*Expr{args[last]}
+	for i := 0; i < last; i += 2 {
+		if !accepts(boolean, args[i]) {
+			return nil, mismatchf("a condition must be BOOLEAN, not %s", args[i].Type)
+		}
+		args[i], values = convert(args[i], boolean), append(values, args[i+1])
+	}
+	values, err := Unify(values...)
+	if err != nil {
+		return nil, err
+	}
+	args[last] = values[0]
+	for i, value := range values[1:] {
+		args[2*i+1] = value
+	}
+	return typed(args[last].Type, args...), nil
+}
+
+func bindAlike(args []*Expr) (*Expr, error) {
+	args, err := Unify(args...)
+	if err != nil {
+		return nil, err
+	}
+	return typed(args[0].Type, args...), nil
+}
+
+// choiceNode is a CASE or a COALESCE. Each branch sees only the rows that those before it left open. Their values
+// pile up in the order of the branches, and one gather puts them in the order of the rows.
+type choiceNode struct {
+	branches   []branch
+	skipsNulls bool
+	sequence   sequence
+	open       []uint32
+	places     []uint32 // of each row's value in the pile
+	pile, out  *column.Vector
+}
+
+type branch struct {
+	when *Predicate
+	then *partial
+}
+
+func compileChoice(e *Expr, layout []ID) (node, error) {
+	n := &choiceNode{skipsNulls: e.Op == opCoalesce, pile: column.NewVector(e.Type), out: column.NewVector(e.Type)}
+	for args := e.Args; len(args) > 0; args = args[1:] {
+		var condition *Expr
+		if e.Op == opCase && len(args) > 1 {
+			condition, args = args[0], args[1:]
+		}
+		when, err := CompilePredicate(condition, layout)
+		if err != nil {
+			return nil, err
+		}
+		then, err := newPartial(args[0], layout)
+		if err != nil {
+			return nil, err
+		}
+		n.branches = append(n.branches, branch{when, then})
+	}
+	return n, nil
+}
+
+func (n *choiceNode) eval(b *column.Batch) (*column.Vector, error) {
+	const unplaced = math.MaxUint32
+	n.pile.Reset()
+	n.open, n.places = column.Sized(n.open, b.Rows), column.Sized(n.places, b.Rows)
+	open, places := n.sequence.first(b.Rows), n.places
+	for i := range places {
+		places[i] = unplaced
+	}
+	for i, branch := range n.branches {
+		rows, err := branch.when.among(b, open)
+		if err != nil {
+			return nil, err
+		}
+		if len(rows) == 0 {
+			continue
+		}
+		v, at, err := branch.then.evalRows(b, rows)
+		if err != nil {
+			return nil, err
+		}
+		retriesNulls := n.skipsNulls && len(v.Nulls) > 0 && i < len(n.branches)-1
+		if len(rows) == b.Rows && !retriesNulls {
+			return v, nil
+		}
+		start := uint32(n.pile.Len)
+		n.pile.AppendRows(v, at)
+		for j, row := range rows {
+			places[row] = start + uint32(j)
+		}
+		if retriesNulls {
+			for j, null := range n.pile.Nulls[start:] {
+				places[rows[j]] |= -uint32(bit(null))
+			}
+		}
+		open = keepWithin(n.open, open, column.Cast[int32](places), -1, 0)
+	}
+	n.out.Gather(n.pile, places)
+	return n.out, nil
+}
+
+// copyArgument makes an argument the result.
+func (c *call) copyArgument(i int) {
+	if arg := c.args[i]; arg.Len == c.rows {
+		c.addNulls(arg.Nulls)
+		values := *arg
+		values.Nulls = nil
+		c.out.AppendRange(&values, 0, c.rows)
+	} else {
+		c.out.AppendScalar(column.Scalar{Data: arg.Data}, c.rows)
+	}
+}
+
+// bindNullIf keeps the first argument in its own type, though the two may be compared in a wider one.
+func bindNullIf(args []*Expr) (*Expr, error) {
+	t, err := comparedType(args, true)
+	if err != nil {
+		return nil, err
+	}
+	return typed(args[0].Type, args[0], convert(args[1], t)), nil
+}
+
+func compileNullIf(e *Expr, layout []ID) (node, error) {
+	t := e.Args[1].Type
+	equal := &Expr{Op: OpEqual, Type: boolean, Args: []*Expr{convert(Column(1, e.Type), t), Column(2, t)}}
+	test, err := compile(equal, []ID{1, 2})
+	if err != nil {
+		return nil, err
+	}
+	var both column.Batch
+	return newCall(e, e.Args, layout, func(c *call) error {
+		both.Rows, both.Columns = c.rows, c.args
+		same, err := test.eval(&both)
+		if err != nil {
+			return err
+		}
+		c.copyArgument(0)
+		nulls := c.nullFlags()
+		for row, isSame := range column.Values[bool](same) {
+			nulls[row] = nulls[row] || isSame && !same.IsNull(row)
+		}
+		return nil
+	})
+}
+
+func bindSingle(args []*Expr) (*Expr, error) {
+	if !accepts(bigint, args[0]) {
+		return nil, nil
+	}
+	return typed(args[1].Type, convert(args[0], bigint), args[1]), nil
+}
+
+// single is the value of a scalar subquery, given how many rows it had.
+func single(c *call) error {
+	for row, count := range argument[int64](c, 0) {
+		if count > 1 && !c.args[0].IsNull(row) {
+			return fault.Invalidf("more than one row returned by a subquery that is used as a value; aggregate it, or add LIMIT 1")
+		}
+	}
+	c.copyArgument(1)
+	return nil
+}
+
+func bindExtreme(args []*Expr) (*Expr, error) {
+	e, err := bindAlike(args)
+	if err != nil || e.Type.Kind == column.Nested {
+		return nil, err
+	}
+	return e, nil
+}
+
+// extreme is greatest or least, which ignore NULLs.
+func extreme(greatest bool) func(*Expr) (kernel, error) {
+	return func(e *Expr) (kernel, error) {
+		beats := comparator(e.Type, comparison{ordered: true, swapped: greatest})
+		pile, best := column.NewVector(e.Type), column.NewVector(e.Type)
+		var wins []bool
+		var places []uint32
+		return func(c *call) error {
+			wins, places = column.Sized(wins, c.rows), column.Sized(places, c.rows)
+			best.Reset()
+			best.AppendNulls(c.rows)
+			for _, arg := range c.args {
+				beats(wins, arg, best)
+				for row := range places {
+					taken := bit(!arg.IsNull(row)) & (bit(wins[row]) | bit(best.IsNull(row)))
+					places[row] = uint32(row + int(taken)*(c.rows+min(row, arg.Len-1)-row))
+				}
+				pile.Reset()
+				pile.AppendRange(best, 0, c.rows)
+				pile.AppendRange(arg, 0, arg.Len)
+				best.Gather(pile, places)
+			}
+			c.addNulls(best.Nulls)
+			c.out.AppendRange(best, 0, c.rows)
+			return nil
+		}, nil
+	}
+}

@@ -1,0 +1,74 @@
+package expr
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/text"
+)
+
+// Format writes e much as SQL would.
+func (e *Expr) Format(name func(ID) string) string {
+	switch e.Op {
+	case OpColumn:
+		return name(e.Column)
+	case OpConstant:
+		return e.formatConstant()
+	}
+	args, keyword := make([]string, len(e.Args)), strings.ToUpper(e.Op)
+	for i, arg := range e.Args {
+		if args[i] = arg.Format(name); e.isOperator() && arg.isOperator() {
+			args[i] = "(" + args[i] + ")"
+		}
+	}
+	switch e.Op {
+	case OpCast, opTryCast:
+		return fmt.Sprintf("%s(%s AS %s)", keyword, args[0], e.Type)
+	case OpIsNull, OpIsNotNull:
+		return args[0] + " " + keyword
+	case OpIn:
+		return fmt.Sprintf("%s IN (%s)", args[0], strings.Join(args[1:], ", "))
+	case opCase:
+		var branches strings.Builder
+		for ; len(args) > 1; args = args[2:] {
+			fmt.Fprintf(&branches, "WHEN %s THEN %s ", args[0], args[1])
+		}
+		return fmt.Sprintf("CASE %sELSE %s END", &branches, args[0])
+	}
+	switch {
+	case !e.isOperator():
+		return fmt.Sprintf("%s(%s)", e.Op, strings.Join(args, ", "))
+	case len(args) == 1:
+		return keyword + " " + args[0]
+	case len(args) == 3 && strings.HasSuffix(e.Op, "like"):
+		return fmt.Sprintf("%s %s %s ESCAPE %s", args[0], keyword, args[1], args[2])
+	}
+	return strings.Join(args, " "+keyword+" ")
+}
+
+func (e *Expr) isOperator() bool {
+	return functions[e.Op].syntax && !slices.Contains([]string{OpCast, opTryCast, opCase, "single"}, e.Op)
+}
+
+func (e *Expr) formatConstant() string {
+	const mostShown = 100
+	if e.Value.Null {
+		return "NULL"
+	}
+	spelled := column.NewVector(varchar)
+	text.AppendText(spelled, e.vector())
+	if e.Type.Kind.IsNumber() || e.Type == boolean {
+		return string(spelled.Data)
+	}
+	shown := string(firstChars(spelled.Data, mostShown))
+	if len(shown) < len(spelled.Data) {
+		shown += "..."
+	}
+	quoted := "'" + strings.ReplaceAll(shown, "'", "''") + "'"
+	if e.Type == varchar {
+		return quoted
+	}
+	return e.Type.String() + " " + quoted
+}

@@ -1,0 +1,83 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/tenon/tenon/job/internal/column"
+)
+
+// longList is the number of constants from which a hash set beats comparing with each.
+const longList = 6
+
+func bindIn(args []*Expr) (*Expr, error) {
+	if len(args) == 2 {
+		return Call(OpEqual, args...)
+	}
+	return bindCompared(args, true)
+}
+
+func compileIn(e *Expr, layout []ID) (node, error) {
+	t := e.Args[0].Type
+	operands, constants, listsNull := []*Expr{e.Args[0]}, column.NewVector(t), slices.ContainsFunc(e.Args[1:], (*Expr).isNull)
+	for _, item := range e.Args[1:] {
+		switch {
+		case item.isNull():
+		case item.isConstant() && len(e.Args) > longList:
+			constants.AppendScalar(item.Value, 1)
+		default:
+			operands = append(operands, item)
+		}
+	}
+	lookUp, equal := newSet(constants), comparator(t, comparison{})
+	var matches []bool
+	return newCall(e, operands, layout, func(c *call) error {
+		found, value := results[bool](c), c.args[0]
+		lookUp(found, value)
+		matches = column.Sized(matches, c.rows)
+		for _, item := range c.args[1:] {
+			equal(matches, value, item)
+			for row, null := range item.Nulls {
+				matches[row] = matches[row] && !null
+			}
+			for row, match := range flags(matches) {
+				flags(found)[row] |= match
+			}
+			c.addNulls(item.Nulls)
+		}
+		if listsNull || len(c.nulls) > 0 {
+			for row, null := range c.nullFlags() {
+				c.nulls[row] = (null || listsNull) && !found[row]
+			}
+		}
+		c.addNulls(value.Nulls)
+		return nil
+	})
+}
+
+// newSet returns a function that tells which of a vector's values are among the members.
+func newSet(members *column.Vector) func(found []bool, v *column.Vector) {
+	if members.Len == 0 {
+		return func(found []bool, _ *column.Vector) { clear(found) }
+	}
+	if members.Type.Width() == 0 {
+		set := make(map[string]bool, members.Len)
+		for row := range members.Len {
+			set[string(members.Bytes(row))] = true
+		}
+		return func(found []bool, v *column.Vector) {
+			for row := range found {
+				found[row] = set[string(bytesAt(v, row))]
+			}
+		}
+	}
+	var buffer wideBuffer
+	set := make(map[int128]bool, members.Len)
+	for _, key := range buffer.keys(members) {
+		set[key] = true
+	}
+	return func(found []bool, v *column.Vector) {
+		for row, key := range buffer.keys(v) {
+			found[row] = set[key]
+		}
+	}
+}

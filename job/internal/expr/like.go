@@ -1,0 +1,120 @@
+package expr
+
+import "bytes"
+
+// A pattern's wildcards are kept as bytes that UTF-8 never has, which leaves every other byte literal.
+const (
+	anyChar   = 0xFE
+	anyString = 0xFF
+)
+
+// likePattern is a compiled pattern of LIKE.
+type likePattern struct {
+	marked []byte
+	pieces [][]byte // of marked, between its anyStrings
+	plain  bool     // it has no anyChar
+}
+
+// compile returns false if the escape is several characters, or the pattern ends with it.
+func (p *likePattern) compile(pattern, escape []byte, lowers bool) bool {
+	p.marked, p.pieces = p.marked[:0], p.pieces[:0]
+	for len(pattern) > 0 {
+		escaped := len(escape) > 0 && bytes.HasPrefix(pattern, escape)
+		if escaped {
+			pattern = pattern[len(escape):]
+		}
+		char := firstChars(pattern, 1)
+		switch pattern = pattern[len(char):]; {
+		case len(char) == 0:
+			return false
+		case char[0] == '_' && !escaped:
+			p.marked = append(p.marked, anyChar)
+		case char[0] == '%' && !escaped:
+			p.marked = append(p.marked, anyString)
+		case lowers:
+			p.marked = lowerCase.append(p.marked, char)
+		default:
+			p.marked = append(p.marked, char...)
+		}
+	}
+	for piece := range bytes.SplitSeq(p.marked, []byte{anyString}) {
+		p.pieces = append(p.pieces, piece)
+	}
+	p.plain = bytes.IndexByte(p.marked, anyChar) < 0
+	return charCount(escape) <= 1
+}
+
+// matches anchors the first and the last piece, and takes the earliest place for each between them.
+func (p *likePattern) matches(s []byte) bool {
+	s, ok := p.cutPiece(s, p.pieces[0])
+	last := len(p.pieces) - 1
+	if !ok || last == 0 {
+		return ok && len(s) == 0
+	}
+	for _, piece := range p.pieces[1:last] {
+		if s, ok = p.afterPiece(s, piece); !ok {
+			return false
+		}
+	}
+	suffix := p.pieces[last]
+	if p.plain {
+		return bytes.HasSuffix(s, suffix)
+	}
+	_, ok = p.cutPiece(afterChars(s, charCount(s)-charCount(suffix)), suffix)
+	return ok
+}
+
+func (p *likePattern) cutPiece(s, piece []byte) (rest []byte, ok bool) {
+	if p.plain {
+		return bytes.CutPrefix(s, piece)
+	}
+	for _, char := range piece {
+		switch {
+		case len(s) > 0 && char == anyChar:
+			s = afterChars(s, 1)
+		case len(s) > 0 && char == s[0]:
+			s = s[1:]
+		default:
+			return nil, false
+		}
+	}
+	return s, true
+}
+
+func (p *likePattern) afterPiece(s, piece []byte) (rest []byte, ok bool) {
+	if p.plain {
+		_, rest, ok = bytes.Cut(s, piece)
+		return rest, ok
+	}
+	for ; ; s = afterChars(s, 1) {
+		if rest, ok = p.cutPiece(s, piece); ok || len(s) == 0 {
+			return rest, ok
+		}
+	}
+}
+
+func likeKernel(e *Expr) (kernel, error) {
+	ignoresCase, varies := e.Op == "ilike", !every(e.Args[1:], (*Expr).isConstant)
+	var pattern likePattern
+	var lowered []byte
+	var compiled bool
+	return func(c *call) error {
+		return eachRow(c, "needs an escape of one character, and a pattern that doesn't end with it", func(row int) (bool, bool) {
+			if varies || !compiled {
+				var escape []byte
+				if len(c.args) > 2 {
+					escape = c.bytes(2, row)
+				}
+				if compiled = pattern.compile(c.bytes(1, row), escape, ignoresCase); !compiled {
+					return false, false
+				}
+			}
+			s := c.bytes(0, row)
+			if ignoresCase {
+				lowered = lowerCase.append(lowered[:0], s)
+				s = lowered
+			}
+			return pattern.matches(s), true
+		})
+	}, nil
+}

@@ -1,0 +1,159 @@
+package expr
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/fault"
+)
+
+// node evaluates one expression. Its result is read-only, and valid until the next call.
+type node interface {
+	eval(b *column.Batch) (*column.Vector, error)
+}
+
+// Program evaluates expressions over batches, for one goroutine.
+type Program struct {
+	nodes []node
+	out   column.Batch
+}
+
+// Compile prepares expressions for batches whose columns have the IDs in layout.
+func Compile(exprs []*Expr, layout []ID) (*Program, error) {
+	p := &Program{nodes: make([]node, len(exprs)), out: column.Batch{Columns: make([]*column.Vector, len(exprs))}}
+	for i, e := range exprs {
+		var err error
+		if p.nodes[i], err = compile(e, layout); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// Eval returns a column for each expression. They are read-only, may be b's own, and are valid until the next call.
+func (p *Program) Eval(b *column.Batch) (*column.Batch, error) {
+	p.out.Rows = b.Rows
+	for i, n := range p.nodes {
+		var err error
+		if p.out.Columns[i], err = n.eval(b); err != nil {
+			return nil, err
+		}
+	}
+	return &p.out, nil
+}
+
+func compile(e *Expr, layout []ID) (node, error) {
+	switch f := functions[e.Op]; {
+	case e.Op == OpColumn:
+		position, err := positionOf(e.Column, layout)
+		return columnNode(position), err
+	case e.isConstant():
+		return &constantNode{value: e.Value, copies: column.NewVector(e.Type)}, nil
+	case f.special != nil:
+		return f.special(e, layout)
+	case f.kernel != nil:
+		run, err := f.kernel(e)
+		if err != nil {
+			return nil, err
+		}
+		return newCall(e, e.Args, layout, run)
+	}
+	return nil, fmt.Errorf("compile: unknown operation %q", e.Op)
+}
+
+func positionOf(id ID, layout []ID) (int, error) {
+	position := slices.Index(layout, id)
+	if position < 0 {
+		return 0, fmt.Errorf("compile: column %d is not among %v", id, layout)
+	}
+	return position, nil
+}
+
+type columnNode int
+
+func (n columnNode) eval(b *column.Batch) (*column.Vector, error) { return b.Columns[n], nil }
+
+// constantNode repeats its value once for all batches, so that kernels need no variants for constants.
+type constantNode struct {
+	value  column.Scalar
+	copies *column.Vector
+	view   column.Vector
+}
+
+func (n *constantNode) eval(b *column.Batch) (*column.Vector, error) {
+	if size := len(n.value.Data); size > maxGrowthPerRow && size*b.Rows > maxGrowth {
+		return nil, fault.Invalidf("a constant of %d bytes %s", size, tooMuchText)
+	}
+	if missing := b.Rows - n.copies.Len; missing > 0 {
+		n.copies.AppendScalar(n.value, missing)
+	}
+	n.view = n.copies.View(0, b.Rows)
+	return &n.view, nil
+}
+
+// onceNode gives a kernel a constant string as a single row, which bytesAt reads for every row.
+type onceNode struct{ value *column.Vector }
+
+func (n onceNode) eval(*column.Batch) (*column.Vector, error) { return n.value, nil }
+
+func bytesAt(v *column.Vector, row int) []byte { return v.Bytes(min(row, v.Len-1)) }
+
+// partial evaluates an expression for some of a batch's rows, and raises no error for the others.
+type partial struct {
+	node      node
+	positions []int // of the columns that it reads
+	inputs    column.Batch
+	gathered  *column.Batch
+	free      bool // evaluating all rows costs nothing
+	safe      bool // evaluating all rows cannot fail
+	sequence  sequence
+}
+
+func newPartial(e *Expr, layout []ID) (*partial, error) {
+	ids := e.AppendColumns(nil)
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	p := &partial{positions: make([]int, len(ids)), safe: !e.CanFail()}
+	p.free = e.Op == OpColumn || e.isConstant() && e.Type.Width() > 0
+	p.inputs.Columns = make([]*column.Vector, len(ids))
+	var err error
+	for i, id := range ids {
+		if p.positions[i], err = positionOf(id, layout); err != nil {
+			return nil, err
+		}
+	}
+	p.node, err = compile(e, ids)
+	return p, err
+}
+
+// evalRows takes ascending rows. The value for rows[i] is at v's row at[i].
+func (p *partial) evalRows(b *column.Batch, rows []uint32) (v *column.Vector, at []uint32, err error) {
+	p.inputs.Rows = b.Rows
+	for i, position := range p.positions {
+		p.inputs.Columns[i] = b.Columns[position]
+	}
+	if p.free || len(rows) == b.Rows || p.safe && len(rows) > b.Rows/2 {
+		v, err = p.node.eval(&p.inputs)
+		return v, rows, err
+	}
+	if p.gathered == nil {
+		p.gathered = new(column.Batch)
+		for _, input := range p.inputs.Columns {
+			p.gathered.Columns = append(p.gathered.Columns, column.NewVector(input.Type))
+		}
+	}
+	p.gathered.Gather(&p.inputs, rows)
+	v, err = p.node.eval(p.gathered)
+	return v, p.sequence.first(len(rows)), err
+}
+
+// sequence holds 0, 1, 2 and so on.
+type sequence []uint32
+
+func (s *sequence) first(count int) []uint32 {
+	for len(*s) < count {
+		*s = append(*s, uint32(len(*s)))
+	}
+	return (*s)[:count]
+}

@@ -1,0 +1,256 @@
+package expr
+
+import (
+	"bytes"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tenon/tenon/job/internal/column"
+)
+
+// slicing makes a kernel of a function that returns a part of its first argument.
+func slicing(f func(c *call, s []byte, row int) []byte) func(*Expr) (kernel, error) {
+	return always(func(c *call) error {
+		return eachText(c, yieldsNull, func(dst []byte, row int) ([]byte, bool) {
+			return append(dst, f(c, c.bytes(0, row), row)...), true
+		})
+	})
+}
+
+// ofTwoStrings makes a kernel of a function such as bytes.Contains.
+func ofTwoStrings[R column.Fixed](f func(a, b []byte) R) func(*Expr) (kernel, error) {
+	return always(func(c *call) error {
+		out, a, b := results[R](c), c.args[0], c.args[1]
+		for row := range out {
+			out[row] = f(bytesAt(a, row), bytesAt(b, row))
+		}
+		return nil
+	})
+}
+
+func (c *call) integer(arg, row int) int64 { return argument[int64](c, arg)[row] }
+
+// count is an integer argument, kept small enough to compute with and larger than any string is long.
+func (c *call) count(arg, row int) int { return int(min(max(c.integer(arg, row), -1<<40), 1<<40)) }
+
+func length(c *call) error {
+	out := results[int64](c)
+	for row := range out {
+		out[row] = int64(charCount(c.bytes(0, row)))
+	}
+	return nil
+}
+
+func charCount(s []byte) int {
+	count := 0
+	for _, char := range s {
+		count += int(bit(utf8.RuneStart(char)))
+	}
+	return count
+}
+
+func firstChars(s []byte, count int) []byte {
+	if count >= len(s) {
+		return s
+	}
+	for i, char := range s {
+		if utf8.RuneStart(char) {
+			if count <= 0 {
+				return s[:i]
+			}
+			count--
+		}
+	}
+	return s
+}
+
+func afterChars(s []byte, count int) []byte { return s[len(firstChars(s, count)):] }
+
+func position(s, sought []byte) int64 {
+	index := bytes.Index(s, sought)
+	if index < 0 {
+		return 0
+	}
+	return int64(charCount(s[:index])) + 1
+}
+
+// substring counts from 1, and from the end if the start is negative. A negative length reaches back from the start.
+func substring(c *call, s []byte, row int) []byte {
+	start := c.count(1, row) - 1
+	if start < -1 {
+		start += charCount(s) + 1
+	}
+	if len(c.args) == 2 {
+		return afterChars(s, start)
+	}
+	end := start + c.count(2, row)
+	return afterChars(firstChars(s, max(start, end)), min(start, end))
+}
+
+func left(c *call, s []byte, row int) []byte {
+	count := c.count(1, row)
+	if count < 0 {
+		count += charCount(s)
+	}
+	return firstChars(s, count)
+}
+
+func right(c *call, s []byte, row int) []byte {
+	count := c.count(1, row)
+	if count < 0 {
+		return afterChars(s, -count)
+	}
+	return afterChars(s, charCount(s)-count)
+}
+
+func splitPart(c *call, s []byte, row int) []byte {
+	separator, number := c.bytes(1, row), c.count(2, row)
+	if number < 0 && len(separator) == 0 {
+		number += charCount(s) + 1
+	} else if number < 0 {
+		number += bytes.Count(s, separator) + 2
+	}
+	if number <= 0 {
+		return nil
+	}
+	if len(separator) == 0 {
+		return firstChars(afterChars(s, number-1), 1)
+	}
+	for ; number > 1 && len(s) > 0; number-- {
+		_, s, _ = bytes.Cut(s, separator)
+	}
+	s, _, _ = bytes.Cut(s, separator)
+	return s
+}
+
+// trimming removes the characters of a second argument, or else Unicode's spaces, which don't include the tab.
+func trimming(trim func(s []byte, drops func(rune) bool) []byte) func(*Expr) (kernel, error) {
+	return func(e *Expr) (kernel, error) {
+		var chars []byte
+		drops := func(r rune) bool { return r == ' ' || r >= utf8.RuneSelf && unicode.Is(unicode.Zs, r) }
+		if len(e.Args) > 1 {
+			drops = func(r rune) bool { return bytes.ContainsRune(chars, r) }
+		}
+		return slicing(func(c *call, s []byte, row int) []byte {
+			chars = c.bytes(len(c.args)-1, row)
+			return trim(s, drops)
+		})(e)
+	}
+}
+
+// letterCase maps letters to one case. from is the first ASCII letter of the other.
+type letterCase struct {
+	from  byte
+	other func(rune) rune
+}
+
+var (
+	lowerCase = letterCase{'A', unicode.ToLower}
+	upperCase = letterCase{'a', func(r rune) rune {
+		if r == 'ß' {
+			return 'ẞ'
+		}
+		return unicode.ToUpper(r)
+	}}
+)
+
+func (l letterCase) append(dst, s []byte) []byte {
+	start, seen := len(dst), byte(0)
+	dst = append(dst, s...)
+	mapped := dst[start:]
+	for i, char := range mapped {
+		mapped[i], seen = char^bit(char-l.from < 26)<<5, seen|char
+	}
+	if seen < utf8.RuneSelf {
+		return dst
+	}
+	dst = dst[:start]
+	for _, r := range string(s) {
+		dst = utf8.AppendRune(dst, l.other(r))
+	}
+	return dst
+}
+
+func (l letterCase) kernel(c *call) error {
+	return eachText(c, yieldsNull, func(dst []byte, row int) ([]byte, bool) { return l.append(dst, c.bytes(0, row)), true })
+}
+
+func replace(c *call) error {
+	room := c.room()
+	return eachText(c, tooMuchText, func(dst []byte, row int) ([]byte, bool) {
+		s, old, replacement := c.bytes(0, row), c.bytes(1, row), c.bytes(2, row)
+		for len(old) > 0 && len(dst) <= room {
+			before, after, found := bytes.Cut(s, old)
+			if !found {
+				break
+			}
+			dst, s = append(append(dst, before...), replacement...), after
+		}
+		return append(dst, s...), len(dst)+len(s) <= room
+	})
+}
+
+func padding(onLeft bool) kernel {
+	return func(c *call) error {
+		room := c.room()
+		for row := range c.rows {
+			if !c.isNull(row) && len(c.bytes(2, row)) == 0 && c.count(1, row) > charCount(c.bytes(0, row)) {
+				return c.fail(row, "has nothing to pad with")
+			}
+		}
+		return eachText(c, tooMuchText, func(dst []byte, row int) ([]byte, bool) {
+			width, fill := c.count(1, row), c.bytes(2, row)
+			s, fillChars := firstChars(c.bytes(0, row), width), max(charCount(fill), 1)
+			missing := max(width-charCount(s), 0)
+			if missing > room || len(dst)+len(s)+missing/fillChars*len(fill) > room {
+				return dst, false
+			}
+			if !onLeft {
+				dst, s = append(dst, s...), nil
+			}
+			for ; missing > 0; missing -= fillChars {
+				dst = append(dst, firstChars(fill, missing)...)
+			}
+			return append(dst, s...), true
+		})
+	}
+}
+
+// bindConcat takes values of any type as their text.
+func bindConcat(args []*Expr) (*Expr, error) {
+	if !every(args, func(e *Expr) bool { return canCast(e.Type, varchar) }) {
+		return nil, nil
+	}
+	return typed(varchar, convertAll(args, varchar)...), nil
+}
+
+func bindConcatOperator(args []*Expr) (*Expr, error) {
+	if args[0].Type.Kind == column.Binary && args[1].Type.Kind == column.Binary {
+		return typed(args[0].Type, args...), nil
+	}
+	return bindConcat(args)
+}
+
+// concatenation skips NULLs. If it is separated, its first argument goes between the others.
+func concatenation(separated bool) kernel {
+	return func(c *call) error {
+		pieces, room := c.args, c.room()
+		if separated {
+			c.addNulls(pieces[0].Nulls)
+			pieces = pieces[1:]
+		}
+		return eachText(c, tooMuchText, func(dst []byte, row int) ([]byte, bool) {
+			var separator []byte
+			for _, piece := range pieces {
+				if piece.IsNull(row) || len(dst) > room {
+					continue
+				}
+				if separated {
+					dst, separator = append(dst, separator...), c.bytes(0, row)
+				}
+				dst = append(dst, bytesAt(piece, row)...)
+			}
+			return dst, len(dst) <= room
+		})
+	}
+}
