@@ -84,9 +84,6 @@ func (s *Spec) strays(document *jobfile.Document) (found problems) {
 
 // normalized returns a checked copy with a name, absolute local paths, and a Work that ends in a slash.
 func (s *Spec) normalized() (*Spec, error) {
-	if s == nil {
-		return nil, fault.Invalidf("there is no job")
-	}
 	if found := s.problems(); len(found) > 0 {
 		return nil, fault.Invalidf("%s", found[0].message)
 	}

@@ -53,9 +53,8 @@ func Read(path string) (*Document, error) {
 	}
 	d.lines = strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
 	for i, line := range d.lines {
-		if before, _, found := strings.Cut(line, "\uFFFD"); found {
-			return nil, d.errorAt(position{line: i + 1, column: utf8.RuneCountInString(before) + 1},
-				"this is not UTF-8; save the file as UTF-8")
+		if !utf8.ValidString(line) {
+			return nil, d.errorAt(position{line: i + 1}, "this line is not UTF-8; save the file as UTF-8")
 		}
 	}
 	if d.root, err = d.parse(text, ""); err != nil {
@@ -73,7 +72,7 @@ func readText(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	decoded := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
 	data, err := io.ReadAll(io.LimitReader(decoded, maxFileSize+1))
 	if len(data) > maxFileSize {
 		return "", errors.New(path + " is larger than 1 MiB, the most for a job file")
@@ -138,15 +137,15 @@ func (d *Document) errorAt(at position, format string, args ...any) error {
 	return fault.Invalidf("%s:%d:%d: %s\n%s", d.path, at.line, at.column, message, excerpt(d.lines[at.line-1], at))
 }
 
-var secret = regexp.MustCompile(`://[^/\s:]*:(\S+)@|(?i:secret_?access_?key|password|token)"?\s*[:=]\s*([^\s,&}]+)`)
+var secret = regexp.MustCompile(`(://[^/\s:]*:)(\S+)(@)|((?i:secret_?access_?key|password|token)"?\s*[:=]\s*)([^\s,&}]+)`)
 
 // excerpt shows a line, or its part around the position, with a caret below and passwords starred out.
 func excerpt(line string, at position) string {
 	const reach = 80
-	for _, match := range secret.FindAllStringSubmatch(line, 100) {
-		password := match[1] + match[2]
-		line = strings.Replace(line, match[0], strings.Replace(match[0], password, strings.Repeat("*", utf8.RuneCountInString(password)), 1), 1)
-	}
+	line = secret.ReplaceAllStringFunc(line, func(found string) string {
+		part := secret.FindStringSubmatch(found)
+		return part[1] + part[4] + strings.Repeat("*", utf8.RuneCountInString(part[2]+part[5])) + part[3]
+	})
 	runes := []rune(line)
 	for i, r := range runes {
 		if r < ' ' {
