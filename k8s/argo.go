@@ -1,0 +1,169 @@
+package k8s
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"github.com/tenon/tenon/job"
+)
+
+var argoVersion = schema.GroupVersion{Group: "argoproj.io", Version: "v1alpha1"}
+
+const (
+	argoStepName = "run"
+	// asInJobFile is the default of an input whose param can't be shown to Argo, or is only known in the pod.
+	asInJobFile = "(as in the job file)"
+	rowsFile    = "tenon-rows"
+	urlFile     = "tenon-url"
+	imageUser   = 65532
+	argoRetries = 5 // more than a Job has, as Argo counts evictions too
+)
+
+// These are the few fields of Argo's types that we set. Its own module would bring hundreds of others with it.
+type (
+	workflowTemplate struct {
+		metav1.TypeMeta   `json:",inline"`
+		metav1.ObjectMeta `json:"metadata"`
+		Spec              workflowSpec `json:"spec"`
+	}
+	workflowSpec struct {
+		Entrypoint string     `json:"entrypoint"`
+		Templates  []argoStep `json:"templates"`
+	}
+	// argoStep holds everything that its pod needs, as a templateRef takes nothing from the spec around it.
+	argoStep struct {
+		Name               string                     `json:"name"`
+		Inputs             argoParameters             `json:"inputs"`
+		Outputs            argoParameters             `json:"outputs"`
+		Metadata           metav1.ObjectMeta          `json:"metadata"`
+		RetryStrategy      argoRetry                  `json:"retryStrategy"`
+		ServiceAccountName string                     `json:"serviceAccountName"`
+		SecurityContext    *corev1.PodSecurityContext `json:"securityContext"`
+		Volumes            []corev1.Volume            `json:"volumes"`
+		Container          corev1.Container           `json:"container"`
+		PodSpecPatch       string                     `json:"podSpecPatch"`
+	}
+	argoRetry struct {
+		Limit       string `json:"limit"`
+		RetryPolicy string `json:"retryPolicy"`
+		Expression  string `json:"expression"`
+	}
+	argoParameters struct {
+		Parameters []argoParameter `json:"parameters,omitempty"`
+	}
+	argoParameter struct {
+		Name      string    `json:"name"`
+		Default   *string   `json:"default,omitempty"`
+		ValueFrom *argoFile `json:"valueFrom,omitempty"`
+	}
+	argoFile struct {
+		Path    string `json:"path"`
+		Default string `json:"default"` // for a step that failed
+	}
+)
+
+// argoExecutorRule lets Argo's own container in the pod report outputs and progress.
+func argoExecutorRule() rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{argoVersion.Group}, Resources: []string{"workflowtaskresults"}, Verbs: []string{"create", "patch"}}
+}
+
+// newWorkflowTemplate makes a step of the driver's pod. It moves text that Argo would substitute into config.
+func newWorkflowTemplate(spec *job.Spec, pod corev1.PodTemplateSpec, config *corev1.ConfigMap) (*workflowTemplate, error) {
+	step := argoStep{
+		Name: argoStepName, Metadata: pod.ObjectMeta, ServiceAccountName: pod.Spec.ServiceAccountName,
+		SecurityContext: pod.Spec.SecurityContext, Volumes: pod.Spec.Volumes, Container: pod.Spec.Containers[0],
+		RetryStrategy: argoRetry{
+			Limit: strconv.Itoa(argoRetries), RetryPolicy: "Always", Expression: fmt.Sprintf("lastRetry.exitCode != '%d'", exitInvalid),
+		},
+		Outputs: argoParameters{[]argoParameter{
+			{Name: "rows", ValueFrom: &argoFile{Path: "/tmp/" + rowsFile}},
+			{Name: "url", ValueFrom: &argoFile{Path: "/tmp/" + urlFile}},
+		}},
+	}
+	if step.SecurityContext != nil && step.SecurityContext.RunAsUser == nil {
+		step.SecurityContext.RunAsUser = new(int64(imageUser)) // Argo's own image runs as root
+	}
+	container := &step.Container
+	container.Name, container.Args = "main", []string{commandArgoStep}
+	for i, variable := range container.Env {
+		if value := spec.Kubernetes.Env[variable.Name]; strings.Contains(value, "{{") {
+			key := "env." + variable.Name
+			config.Data[key] = value
+			container.Env[i] = corev1.EnvVar{Name: variable.Name, ValueFrom: &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{
+				LocalObjectReference: corev1.LocalObjectReference{Name: config.Name}, Key: key,
+			}}}
+		}
+	}
+	container.Env = append(container.Env,
+		corev1.EnvVar{Name: envOwnerName, Value: "{{workflow.name}}"}, corev1.EnvVar{Name: envOwnerUID, Value: "{{workflow.uid}}"})
+	step.pass(envArgoNode, "tenon/node", "{{node.name}}")
+	if err := step.addInputs(spec.Params, config.Data[jobFile]); err != nil {
+		return nil, err
+	}
+	var err error
+	if step.PodSpecPatch, err = remainder(pod.Spec); err != nil {
+		return nil, err
+	}
+	return &workflowTemplate{
+		TypeMeta: kind(argoVersion, "WorkflowTemplate"), ObjectMeta: meta(spec, objectName(spec.Name)),
+		Spec: workflowSpec{Entrypoint: argoStepName, Templates: []argoStep{step}},
+	}, nil
+}
+
+// pass gives the driver a value that Argo fills in. By way of an annotation, Kubernetes doesn't expand $(X) in it.
+func (s *argoStep) pass(variable, annotation, value string) {
+	metav1.SetMetaDataAnnotation(&s.Metadata, annotation, value)
+	s.Container.Env = append(s.Container.Env, fromField(variable, "metadata.annotations['"+annotation+"']"))
+}
+
+var argoName = regexp.MustCompile(`^\w+$`)
+
+func (s *argoStep) addInputs(params map[string]string, text string) error {
+	var written struct{ Params map[string]string }
+	if err := yamlv3.Unmarshal([]byte(text), &written); err != nil {
+		return fmt.Errorf("read the job's params: %w", err)
+	}
+	for i, name := range slices.Sorted(maps.Keys(params)) {
+		if !argoName.MatchString(name) {
+			return invalidf("params.%s: Argo takes only names of ASCII letters, digits and _", name)
+		}
+		value := params[name]
+		if strings.Contains(written.Params[name], "${") || strings.Contains(value, "{{") {
+			value = asInJobFile
+		}
+		s.Inputs.Parameters = append(s.Inputs.Parameters, argoParameter{Name: name, Default: &value})
+		s.pass(envParamPrefix+name, fmt.Sprintf("tenon/param-%d", i), "{{inputs.parameters."+name+"}}")
+	}
+	return nil
+}
+
+// remainder is a patch with the parts of a pod for which a step has no field. It also brings Argo's own two
+// containers up to the restricted level.
+func remainder(pod corev1.PodSpec) (string, error) {
+	security := restricted()
+	security.ReadOnlyRootFilesystem = nil
+	pod.ServiceAccountName, pod.RestartPolicy, pod.SecurityContext, pod.Volumes = "", "", nil, nil
+	pod.InitContainers = append([]corev1.Container{{Name: "init", SecurityContext: security}}, pod.InitContainers...)
+	pod.Containers = []corev1.Container{{Name: "wait", SecurityContext: security}}
+	patch, err := yaml.Marshal(pod)
+	return string(patch), err
+}
+
+var argoAttempt = regexp.MustCompile(`\(\d+\)`)
+
+// argoRunID tells the nodes of a workflow apart, but not the attempts at one: a retry adds "(1)" to a node's name,
+// and a fan-out adds "(1:item)".
+func argoRunID(workflowUID, node string) string {
+	return workflowUID + "-" + digest(argoAttempt.ReplaceAllString(node, ""))
+}

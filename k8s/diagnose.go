@@ -1,0 +1,201 @@
+package k8s
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// failure explains a failed Job in the words of the pod that made it fail.
+func (s *stageJob) failure(ctx context.Context, condition *batchv1.JobCondition) error {
+	pods, err := s.api.pods(ctx, s.current, corev1.PodFailed, 0)
+	if err != nil {
+		return requestFailed("list the pods of", s.name, err)
+	}
+	invalid := condition.Reason == batchv1.JobReasonPodFailurePolicy
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+		if invalid {
+			return termination(&pod).ExitCode != exitInvalid
+		}
+		return pod.DeletionTimestamp != nil // it was stopped, as the Job had failed already
+	})
+	message := fmt.Sprintf("stage %s: Job %s failed: %s", s.Stage.Name, s.name, condition.Message)
+	if len(pods) > 0 {
+		pod := slices.MaxFunc(pods, func(a, b corev1.Pod) int {
+			return cmp.Or(cmp.Compare(a.Annotations[batchv1.JobIndexFailureCountAnnotation], b.Annotations[batchv1.JobIndexFailureCountAnnotation]),
+				cmp.Compare(b.Name, a.Name))
+		})
+		message = fmt.Sprintf("stage %s, pod %s: %s", s.Stage.Name, pod.Name, cause(&pod))
+	}
+	if invalid {
+		return invalidError(message)
+	}
+	return errors.New(message)
+}
+
+// logFailedPods tells of each pod that failed and will be replaced.
+func (s *stageJob) logFailedPods(ctx context.Context) error {
+	if s.current.Status.Failed == s.failures {
+		return nil
+	}
+	pods, err := s.api.pods(ctx, s.current, corev1.PodFailed, 0)
+	if err != nil {
+		return requestFailed("list the pods of", s.name, err)
+	}
+	if s.failures = s.current.Status.Failed; s.logged == nil {
+		s.logged = map[types.UID]bool{}
+	}
+	for _, pod := range pods {
+		if !s.logged[pod.UID] && termination(&pod).ExitCode != exitInvalid {
+			s.log.Warn("a task failed", "stage", s.Stage.Name, "pod", pod.Name, "cause", cause(&pod))
+		}
+		s.logged[pod.UID] = true
+	}
+	return nil
+}
+
+// termination is how a pod's init containers or task failed, and zero if none did.
+func termination(pod *corev1.Pod) corev1.ContainerStateTerminated {
+	for _, status := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses) {
+		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
+			return *ended
+		}
+	}
+	return corev1.ContainerStateTerminated{}
+}
+
+func cause(pod *corev1.Pod) string {
+	switch ended := termination(pod); {
+	case ended.Reason == "OOMKilled":
+		return fmt.Sprintf("OOMKilled at its limit of %s; raise resources.memory", pod.Spec.Containers[0].Resources.Limits.Memory())
+	case pod.Status.Reason != "": // the kubelet's doing, as when the spills outgrow their volume
+		return pod.Status.Reason + ": " + pod.Status.Message
+	case ended.Message != "":
+		return strings.TrimSpace(ended.Message)
+	default:
+		return fmt.Sprintf("exit status %d (%s)", ended.ExitCode, ended.Reason)
+	}
+}
+
+// How long a stage waits with no pod running. Room may come as other work ends, or as the cluster grows.
+const (
+	setupPatience = 3 * time.Minute
+	roomPatience  = time.Hour
+	lookInterval  = 2 * time.Second
+)
+
+// obstacle is what keeps a pod from starting, in Kubernetes' words.
+type obstacle struct {
+	reason, message string
+	patience        time.Duration
+}
+
+// stall follows a stage whose pods don't start.
+type stall struct {
+	since, looked time.Time
+	notice        notice
+}
+
+func (s *stall) clear() { s.since = time.Time{} }
+
+func (s *stageJob) checkPendingPods(ctx context.Context) error {
+	running := 0
+	if ready := s.current.Status.Ready; ready != nil {
+		running = int(*ready)
+	}
+	if running > 0 {
+		s.stall.clear()
+	}
+	if running >= s.held() || time.Since(s.stall.looked) < lookInterval {
+		return nil
+	}
+	s.stall.looked = time.Now()
+	found, err := s.findObstacle(ctx)
+	if err != nil {
+		return requestFailed("inspect the pods of", s.name, err)
+	}
+	if found.reason == "" {
+		return nil
+	}
+	return s.stalled(found, running > 0)
+}
+
+// stalled reports an obstacle, and gives up once nothing has run for longer than it deserves.
+func (s *stageJob) stalled(o obstacle, othersRun bool) error {
+	if s.stall.since.IsZero() {
+		s.stall.since = time.Now()
+	}
+	if !othersRun && time.Since(s.stall.since) >= o.patience {
+		return fmt.Errorf("stage %s: its pods can't start: %s: %s", s.Stage.Name, o.reason, o.message)
+	}
+	if s.stall.notice.due(o.reason) {
+		s.log.Warn("a pod can't start", "stage", s.Stage.Name, "reason", o.reason, "message", o.message)
+	}
+	return nil
+}
+
+func (s *stageJob) findObstacle(ctx context.Context) (obstacle, error) {
+	pods, err := s.api.pods(ctx, s.current, corev1.PodPending, 20)
+	if err != nil {
+		return obstacle{}, err
+	}
+	for _, pod := range pods {
+		if found := podObstacle(&pod); found.reason != "" {
+			return found, nil
+		}
+	}
+	// A refused pod is only in the Job's events, and a volume that won't mount only in the pod's.
+	if int(s.current.Status.Active) < s.held() {
+		if found, err := s.latestWarning(ctx, s.current.UID); err != nil || found.reason == "FailedCreate" {
+			return found, err
+		}
+	}
+	for _, pod := range pods {
+		if age := time.Since(pod.CreationTimestamp.Time); age > 30*time.Second {
+			found, err := s.latestWarning(ctx, pod.UID)
+			if found.reason == "" {
+				found = obstacle{"Pending", fmt.Sprintf("pod %s has waited %s", pod.Name, age.Round(time.Second)), roomPatience}
+			}
+			return found, err
+		}
+	}
+	return obstacle{}, nil
+}
+
+func podObstacle(pod *corev1.Pod) obstacle {
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		switch waiting := status.State.Waiting; {
+		case waiting == nil, waiting.Reason == "ContainerCreating", waiting.Reason == "PodInitializing":
+		case waiting.Reason == "InvalidImageName", waiting.Reason == "ErrImageNeverPull":
+			return obstacle{reason: waiting.Reason, message: waiting.Message}
+		default:
+			return obstacle{waiting.Reason, waiting.Message, setupPatience}
+		}
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+			return obstacle{c.Reason, c.Message, roomPatience}
+		}
+	}
+	return obstacle{}
+}
+
+func (s *stageJob) latestWarning(ctx context.Context, object types.UID) (obstacle, error) {
+	events, err := s.api.warnings(ctx, object)
+	if err != nil || len(events) == 0 {
+		return obstacle{}, err
+	}
+	event := slices.MaxFunc(events, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+	if event.Reason == "FailedCreate" && !strings.Contains(event.Message, "exceeded quota") {
+		return obstacle{event.Reason, event.Message, setupPatience}, nil
+	}
+	return obstacle{event.Reason, event.Message, roomPatience}, nil
+}

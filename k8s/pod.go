@@ -1,0 +1,136 @@
+package k8s
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/tenon/tenon/job"
+)
+
+// What the manifests tell a pod.
+const (
+	commandDriver   = "driver" // and perhaps a run ID
+	commandArgoStep = "argo-step"
+	commandTask     = "task" // and a stage's Ref, the memory and the CPU
+
+	envServiceAccount = "TENON_SERVICE_ACCOUNT"
+	envOwnerName      = "TENON_OWNER_NAME" // of the driver Job, or the Workflow
+	envOwnerUID       = "TENON_OWNER_UID"
+	envArgoNode       = "TENON_ARGO_NODE"
+	envParamPrefix    = "TENON_PARAM_"
+)
+
+// RunPod is what "tenon pod" does in the pods of a run. The arguments are private to one version. A task has no Result.
+func RunPod(ctx context.Context, args []string, opts job.Options) (result *job.Result, err error) {
+	switch {
+	case len(args) == 4 && args[0] == commandTask:
+		err = runTask(ctx, args[1], args[2], args[3])
+	case len(args) == 1 && args[0] == commandArgoStep:
+		result, err = runArgoStep(ctx, opts)
+	case len(args) == 1 && args[0] == commandDriver:
+		args = append(args, os.Getenv(envOwnerUID))
+		fallthrough
+	case len(args) == 2 && args[0] == commandDriver:
+		opts.RunID = args[1]
+		result, err = drive(ctx, driver{owners: owner(batchv1.SchemeGroupVersion, "Job"), replaced: true}, opts, nil)
+	default:
+		return nil, invalidf("this pod's command is from another version of tenon; render the job with the version that is in the image")
+	}
+	if err != nil {
+		message := err.Error()
+		if ctx.Err() != nil {
+			message = "interrupted"
+		}
+		leaveMessage(message)
+	}
+	return result, err
+}
+
+// leaveMessage sets the container's termination message, of which the kubelet would keep the last 4,096 bytes.
+func leaveMessage(message string) {
+	file, err := os.OpenFile(corev1.TerminationMessagePathDefault, os.O_WRONLY|os.O_TRUNC, 0)
+	if err != nil {
+		return // the kubelet falls back to the end of the log
+	}
+	defer file.Close()
+	_, _ = file.WriteString(strings.ToValidUTF8(message[:min(len(message), 4000)], ""))
+}
+
+func runTask(ctx context.Context, ref, memory, cpu string) error {
+	spec, index := &job.Spec{}, 0
+	if _, err := fmt.Sscan(memory+" "+cpu+" "+os.Getenv("JOB_COMPLETION_INDEX"), &spec.Resources.Memory, &spec.Resources.CPU, &index); err != nil {
+		return invalidf("read the task's resources and JOB_COMPLETION_INDEX: %v", err)
+	}
+	job.LimitMemory(spec)
+	return job.RunTask(ctx, spec, ref, index)
+}
+
+func owner(version schema.GroupVersion, kind string) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: version.String(), Kind: kind, Name: os.Getenv(envOwnerName), UID: types.UID(os.Getenv(envOwnerUID))}}
+}
+
+func drive(ctx context.Context, d driver, opts job.Options, settings []string) (*job.Result, error) {
+	spec, err := job.Load(filepath.Join(jobFolder, jobFile), settings...)
+	if err != nil {
+		return nil, err
+	}
+	spec.Kubernetes.Namespace = "" // this pod's, as an owner can't be in another
+	spec.Kubernetes.ServiceAccount = os.Getenv(envServiceAccount)
+	job.LimitMemory(spec)
+	result, err := d.run(ctx, spec, opts)
+	switch {
+	case err == nil:
+		leaveMessage(fmt.Sprintf("run %s wrote %d rows to %s", result.Run, result.Output.Rows, result.Output.URL))
+	case !errors.Is(err, job.ErrInvalid):
+		err = fmt.Errorf("%w\nthe run can be resumed with --run %s", err, opts.RunID)
+	}
+	return result, err
+}
+
+// runArgoStep deletes its Jobs when it is interrupted, as that may be the workflow being stopped.
+func runArgoStep(ctx context.Context, opts job.Options) (*job.Result, error) {
+	var settings []string
+	for _, variable := range os.Environ() {
+		key, value, _ := strings.Cut(variable, "=")
+		if name, ok := strings.CutPrefix(key, envParamPrefix); ok && value != asInJobFile {
+			settings = append(settings, fmt.Sprintf("params.%s=${%s}", name, key)) // what a variable holds stays text
+		}
+	}
+	opts.RunID = argoRunID(os.Getenv(envOwnerUID), os.Getenv(envArgoNode))
+	if path := os.Getenv("ARGO_PROGRESS_FILE"); path != "" {
+		opts.OnProgress = writeProgress(path, opts.OnProgress)
+	}
+	result, err := drive(ctx, driver{owners: owner(argoVersion, "Workflow")}, opts, settings)
+	if err != nil {
+		return result, err
+	}
+	return result, errors.Join(
+		os.WriteFile(filepath.Join("/tmp", rowsFile), fmt.Append(nil, result.Output.Rows), 0o644),
+		os.WriteFile(filepath.Join("/tmp", urlFile), []byte(result.Output.URL), 0o644))
+}
+
+// writeProgress keeps "done/all" in a file, over the tasks of the stages known so far, and then calls next, if any.
+func writeProgress(path string, next func(job.Progress)) func(job.Progress) {
+	stages := map[string]job.Progress{}
+	return func(progress job.Progress) {
+		stages[progress.Stage] = progress
+		done, all := 0, 0
+		for _, stage := range stages {
+			done, all = done+stage.Done, all+stage.Tasks
+		}
+		_ = os.WriteFile(path, fmt.Appendf(nil, "%d/%d\n", done, all), 0o644) // a progress bar is not worth a failed run
+		if next != nil {
+			next(progress)
+		}
+	}
+}

@@ -1,0 +1,107 @@
+// Package k8s runs jobs on Kubernetes. A driver creates one Indexed Job for each stage of a run, and Kubernetes does
+// the scheduling and the retries. The driver is a Job or an Argo step that Render describes, or the caller of Run.
+package k8s
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/tenon/tenon/job"
+)
+
+// Run is job.Run with the tasks in pods, on the cluster that $KUBECONFIG or ~/.kube/config names, or else the one
+// that this process runs in. It ignores opts.Executor. If ctx is cancelled, it deletes the Jobs that still run.
+func Run(ctx context.Context, spec *job.Spec, opts job.Options) (*job.Result, error) {
+	return driver{}.run(ctx, spec, opts)
+}
+
+// driver says how the stages' Jobs are tied to whatever drives the run.
+type driver struct {
+	owners []metav1.OwnerReference
+	// replaced is set if an interrupted driver is either replaced, or deleted along with the Jobs. Then they run on.
+	replaced bool
+}
+
+func (d driver) run(ctx context.Context, spec *job.Spec, opts job.Options) (*job.Result, error) {
+	e, err := d.newExecutor(spec, opts.Logger)
+	if err != nil {
+		return &job.Result{Version: 1, Job: spec.Name, State: job.Failed, Error: err.Error()}, err
+	}
+	opts.Executor = e
+	return job.Run(ctx, e.spec, opts)
+}
+
+func (d driver) newExecutor(spec *job.Spec, log *slog.Logger) (e *executor, err error) {
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	e = &executor{driver: d, log: log}
+	if e.spec, err = prepare(spec); err != nil {
+		return nil, err
+	}
+	if e.template, err = taskTemplate(e.spec); err != nil {
+		return nil, err
+	}
+	e.api, err = connect(spec.Kubernetes.Namespace, log)
+	return e, err
+}
+
+// prepare returns a copy of a job with the defaults for Kubernetes, or says why the job can't run there.
+func prepare(spec *job.Spec) (*job.Spec, error) {
+	s := *spec
+	if err := checkURLs(&s); err != nil {
+		return nil, err
+	}
+	if s.Work == "" {
+		bucket, _, _ := strings.Cut(strings.TrimPrefix(s.Output.URL, "s3://"), "/")
+		s.Work = "s3://" + bucket + "/_tenon/"
+	}
+	if s.Resources.Memory == 0 {
+		s.Resources.Memory = 1 << 30
+	}
+	if s.Resources.CPU == 0 {
+		s.Resources.CPU = 1
+	}
+	if s.Resources.Parallelism == 0 {
+		s.Resources.Parallelism = 10
+	}
+	return &s, checkSettings(s.Kubernetes)
+}
+
+// checkURLs refuses local paths. A URL that starts with a variable is checked by the driver, once it is expanded.
+func checkURLs(s *job.Spec) error {
+	urls := map[string][]string{}
+	for name, table := range s.Tables {
+		urls["tables."+name] = table.URL
+	}
+	if s.Output != nil {
+		urls["output"] = []string{s.Output.URL}
+	}
+	if s.Work != "" {
+		urls["work"] = []string{s.Work}
+	} else if s.Output == nil {
+		return invalidf("on Kubernetes, a job needs an output or a work folder in S3; set output to s3://bucket/folder/")
+	}
+	for _, key := range slices.Sorted(maps.Keys(urls)) {
+		for _, url := range urls[key] {
+			if !strings.HasPrefix(url, "s3://") && !strings.HasPrefix(url, "${") {
+				return invalidf("%s is the local path %s, which pods can't reach; on Kubernetes, use s3://bucket/key", key, url)
+			}
+		}
+	}
+	return nil
+}
+
+// invalidError is a fault in the job or its data.
+type invalidError string
+
+func (e invalidError) Error() string        { return string(e) }
+func (e invalidError) Is(target error) bool { return target == job.ErrInvalid }
+
+func invalidf(format string, args ...any) error { return invalidError(fmt.Sprintf(format, args...)) }

@@ -1,0 +1,193 @@
+package k8s
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/apimachinery/pkg/util/validation"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/tenon/tenon/job"
+)
+
+const (
+	containerName = "tenon"
+	exitInvalid   = 65
+
+	jobFolder = "/etc/tenon"
+	jobFile   = "job.yaml"
+)
+
+func checkSettings(k job.Kubernetes) error {
+	if k.Image == "" {
+		return invalidf("kubernetes.image is missing: build tenon's Dockerfile, push the image, and give its name")
+	}
+	check := func(key, value string, rule func(string) []string) error {
+		if reasons := rule(value); len(reasons) > 0 {
+			return invalidf("kubernetes.%s: %q is not a valid name: %s", key, value, reasons[0])
+		}
+		return nil
+	}
+	var faults []error
+	if k.Namespace != "" {
+		faults = append(faults, check("namespace", k.Namespace, validation.IsDNS1123Label))
+	}
+	if k.ServiceAccount != "" {
+		faults = append(faults, check("serviceAccount", k.ServiceAccount, validation.IsDNS1123Subdomain))
+	}
+	for _, secret := range k.Secrets {
+		faults = append(faults, check("secrets", secret, validation.IsDNS1123Subdomain))
+	}
+	for _, name := range slices.Sorted(maps.Keys(k.Env)) {
+		faults = append(faults, check("env", name, validation.IsEnvVarName))
+	}
+	return errors.Join(faults...)
+}
+
+// literal keeps Kubernetes from expanding $(NAME) in an argument or a variable's value.
+func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+
+// podTemplate is what the driver and the tasks share. It meets the restricted level of Pod Security.
+func podTemplate(spec *job.Spec, role string) corev1.PodTemplateSpec {
+	k := spec.Kubernetes
+	limits := corev1.ResourceList{
+		corev1.ResourceMemory: *resource.NewQuantity(spec.Resources.Memory, resource.BinarySI),
+		corev1.ResourceCPU:    *resource.NewMilliQuantity(int64(math.Round(spec.Resources.CPU*1000)), resource.DecimalSI),
+	}
+	container := corev1.Container{
+		Name: containerName, Image: k.Image, ImagePullPolicy: corev1.PullPolicy(k.ImagePullPolicy),
+		Command:                  []string{"tenon", "pod"},
+		Resources:                corev1.ResourceRequirements{Requests: maps.Clone(limits), Limits: limits},
+		VolumeMounts:             []corev1.VolumeMount{{Name: "spill", MountPath: "/tmp"}},
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		SecurityContext:          restricted(),
+	}
+	for _, name := range slices.Sorted(maps.Keys(k.Env)) {
+		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: literal(k.Env[name])})
+	}
+	for _, name := range k.Secrets {
+		container.EnvFrom = append(container.EnvFrom, corev1.EnvFromSource{
+			SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}},
+		})
+	}
+	podLabels := labels(spec.Name)
+	podLabels[labelRole] = role
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: podLabels},
+		Spec: corev1.PodSpec{
+			RestartPolicy:      corev1.RestartPolicyNever,
+			ServiceAccountName: k.ServiceAccount,
+			EnableServiceLinks: new(false),
+			SecurityContext: &corev1.PodSecurityContext{
+				RunAsNonRoot:   new(true),
+				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			},
+			Containers: []corev1.Container{container},
+			Volumes:    []corev1.Volume{{Name: "spill", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
+		},
+	}
+}
+
+func restricted() *corev1.SecurityContext {
+	return &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false),
+		ReadOnlyRootFilesystem:   new(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
+}
+
+// taskTemplate holds no job file: a task finds its work in the run's records.
+func taskTemplate(spec *job.Spec) (corev1.PodTemplateSpec, error) {
+	template := podTemplate(spec, "task")
+	template.Spec.AutomountServiceAccountToken = new(false)
+	return customize(template, spec.Kubernetes.PodTemplate)
+}
+
+// driverTemplate asks for little, as the driver mostly waits, but may use as much as a task while it plans.
+func driverTemplate(spec *job.Spec, configMap string) (corev1.PodTemplateSpec, error) {
+	template := podTemplate(spec, "driver")
+	pod, container := &template.Spec, &template.Spec.Containers[0]
+	pod.AutomountServiceAccountToken = new(true)
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: "tenon-job", VolumeSource: corev1.VolumeSource{
+		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: configMap}},
+	}})
+	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: "tenon-job", MountPath: jobFolder, ReadOnly: true})
+	requests := container.Resources.Requests
+	for name, most := range map[corev1.ResourceName]string{corev1.ResourceMemory: "256Mi", corev1.ResourceCPU: "100m"} {
+		if most := resource.MustParse(most); most.Cmp(requests[name]) < 0 {
+			requests[name] = most
+		}
+	}
+	return customize(template, spec.Kubernetes.PodTemplate)
+}
+
+// customize merges the user's podTemplate over ours.
+func customize(ours corev1.PodTemplateSpec, patch json.RawMessage) (merged corev1.PodTemplateSpec, err error) {
+	if len(patch) == 0 {
+		return ours, nil
+	}
+	if err := applyPatch(ours, patch, &merged); err != nil {
+		return merged, invalidf("kubernetes.podTemplate: %v; write it as the spec.template of a Job", err)
+	}
+	containers := merged.Spec.Containers
+	if len(containers) != 1 || containers[0].Name != containerName {
+		return merged, invalidf("kubernetes.podTemplate: spec.containers may only change the container named %s; "+
+			"put a sidecar in initContainers, with restartPolicy: Always", containerName)
+	}
+	if merged.Spec.RestartPolicy != corev1.RestartPolicyNever {
+		return merged, invalidf("kubernetes.podTemplate: spec.restartPolicy must stay Never, as a failed pod is replaced")
+	}
+	// Mounting something else as the spill volume takes the place of its emptyDir.
+	for i, volume := range merged.Spec.Volumes {
+		other := volume.VolumeSource
+		if other.EmptyDir = nil; other != (corev1.VolumeSource{}) {
+			merged.Spec.Volumes[i].VolumeSource = other
+		}
+	}
+	return merged, nil
+}
+
+func applyPatch(ours corev1.PodTemplateSpec, patch json.RawMessage, merged *corev1.PodTemplateSpec) error {
+	// The merge trusts the patch's keys and types, so check them first. Of its directives, only $patch is allowed.
+	unknown, err := strictjson.UnmarshalStrict(patch, &corev1.PodTemplateSpec{})
+	unknown = slices.DeleteFunc(unknown, func(err error) bool { return strings.HasSuffix(err.Error(), `$patch"`) })
+	if err := errors.Join(append(unknown, err)...); err != nil {
+		return err
+	}
+	original, err := json.Marshal(ours)
+	if err != nil {
+		return err
+	}
+	data, err := strategicpatch.StrategicMergePatch(original, patch, ours)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, merged)
+}
+
+// failurePolicy makes an eviction free, and a fault in the job or its data final.
+func failurePolicy() *batchv1.PodFailurePolicy {
+	return &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{
+		{
+			Action: batchv1.PodFailurePolicyActionIgnore,
+			OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{
+				{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue},
+			},
+		},
+		{
+			Action: batchv1.PodFailurePolicyActionFailJob,
+			OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{
+				ContainerName: new(containerName), Operator: batchv1.PodFailurePolicyOnExitCodesOpIn, Values: []int32{exitInvalid},
+			},
+		},
+	}}
+}
