@@ -1,0 +1,86 @@
+package test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tenon/tenon/test/testenv"
+)
+
+var examples = map[string]struct {
+	file string // where the rows go, in any order; "" for standard output
+	rows string
+}{
+	"airline": {file: "out/flights.tsv", rows: `Code	Description	FlightDate	UniqueCarrier	FlightNum	Origin	Dest	DepTime	ArrDelay	Distance
+XA	Example Air	2008-01-01	XA	101	ATL	ORD	710	-4	606
+XA	Example Air	2008-01-01	XA	102	ORD	ATL	1805	31	606
+XA	Example Air	2008-01-02	XA	101	ATL	ORD	705	-9	606
+XA	Example Air	2008-01-03	XA	102	ORD	ATL	1750	7	606
+XB	Sample Airways, Inc.	2008-01-01	XB	220	ORD	DEN	935	12	888
+XB	Sample Airways, Inc.	2008-01-02	XB	220	ORD	DEN			888
+XB	Sample Airways, Inc.	2008-01-03	XB	221	DEN	ORD	815	-2	888
+XC	Placeholder Express	2008-01-01	XC	37	DEN	SFO	1320	0	967
+XC	Placeholder Express	2008-01-02	XC	38	SFO	DEN	1645	58	967
+`},
+	"employees": {rows: `emp_no,first_name,gender,dept_name
+10001,First1,F,Marketing
+10002,First2,M,Finance
+10003,First3,F,Finance
+10004,First4,M,
+10005,First5,F,Research
+10006,First6,M,Marketing
+`},
+	"query-log": {rows: `category,user_id,queries
+books,1,3
+books,3,1
+garden,2,1
+music,1,1
+music,2,2
+,3,1
+`},
+	"latest-per-key": {rows: `order_id,changed_at,status
+1,2024-03-03 16:45:00,delivered
+2,2024-03-01 12:00:00,cancelled
+3,2024-03-02 10:00:00,placed
+`},
+}
+
+func TestExamples(t *testing.T) {
+	tenon, folder := testenv.Tenon(t), t.TempDir()
+	if err := os.CopyFS(folder, os.DirFS("../examples")); err != nil {
+		t.Fatal(err)
+	}
+	jobs, err := filepath.Glob(filepath.Join(folder, "*", "job.yaml"))
+	if err != nil || len(jobs) != len(examples) {
+		t.Fatalf("the examples are %v (%v), but %d have their rows here", jobs, err, len(examples))
+	}
+	for name, example := range examples {
+		t.Run(name, func(t *testing.T) {
+			for range 2 { // as a reader of the README will
+				var log strings.Builder
+				command := exec.Command(tenon, "run", filepath.Join(folder, name, "job.yaml"), "--set", "work="+filepath.Join(folder, "work"))
+				command.Stderr = &log
+				rows, err := command.Output()
+				if err == nil && example.file != "" {
+					rows, err = os.ReadFile(filepath.Join(folder, name, example.file))
+				}
+				if err != nil {
+					t.Fatalf("%v\n%s", err, &log)
+				}
+				got := slices.Collect(strings.Lines(string(rows)))
+				if example.file != "" && len(got) > 0 {
+					slices.Sort(got[1:])
+				}
+				if diff := cmp.Diff(slices.Collect(strings.Lines(example.rows)), got); diff != "" {
+					t.Fatal(diff)
+				}
+			}
+		})
+	}
+}
