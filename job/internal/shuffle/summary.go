@@ -38,7 +38,7 @@ func (s *Summary) Add(other Summary) {
 	s.Runs = append(s.Runs, other.Runs...)
 	s.Rows += other.Rows
 	s.Samples = append(s.Samples, other.Samples...)
-	if s.Sizes == nil {
+	if len(s.Sizes) == 0 {
 		s.Sizes = make([]int64, len(other.Sizes))
 	}
 	for i, size := range other.Sizes {
