@@ -182,9 +182,15 @@ type calledForm struct {
 }
 
 type caseForm struct {
-	Subject *expression   `parser:"'CASE' @@?"`
-	Arms    []*expression `parser:"'WHEN' @@ 'THEN' @@ ('WHEN' @@ 'THEN' @@)*"`
-	Else    *expression   `parser:"('ELSE' @@)? 'END'"`
+	Subject *expression `parser:"'CASE' @@?"`
+	Arms    []*caseArm  `parser:"@@+"`
+	Else    *expression `parser:"('ELSE' @@)? 'END'"`
+}
+
+// caseArm is a rule of its own because participle fills a slice out of order if one repeated group captures to it twice.
+type caseArm struct {
+	When *expression `parser:"'WHEN' @@"`
+	Then *expression `parser:"'THEN' @@"`
 }
 
 type intervalForm struct {

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -257,10 +256,13 @@ func spellAlias(token string) string {
 
 // spellQuery writes SELECT ... FROM table WHERE ... as DuckDB does, and any other query as the user did.
 func (b *binder) spellQuery(q *query) string {
-	written := strings.TrimSpace(b.written(q))
-	s := q.First.Select
-	if s == nil || q.With != nil || q.Unions != nil || q.Order != nil || q.Limits != nil || len(s.Items) > 1 ||
-		len(s.From) > 1 || s.Distinct || s.GroupAll || s.Group != nil || cmp.Or(s.Having, s.Qualify) != nil {
+	written, s := strings.TrimSpace(b.written(q)), q.First.Select
+	switch {
+	case q.With != nil || q.Unions != nil || q.Order != nil || q.Limits != nil:
+		return written
+	case s == nil:
+		return b.spellQuery(q.First.Query)
+	case len(s.Items) > 1 || len(s.From) > 1 || s.Distinct || s.GroupAll || s.Group != nil || s.Having != nil || s.Qualify != nil:
 		return written
 	}
 	item, from, where := "*", "", ""

@@ -81,7 +81,10 @@ func cast(at int, op string, value *term, to *typeName) *term {
 }
 
 func (r *resolver) caseTerm(at int, c *caseForm) *term {
-	args := r.expressions(c.Arms...)
+	var args []*term
+	for _, arm := range c.Arms {
+		args = append(args, r.expressions(arm.When, arm.Then)...)
+	}
 	if c.Subject != nil {
 		subject := r.expression(c.Subject)
 		for i := 0; i < len(args); i += 2 {

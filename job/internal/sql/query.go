@@ -102,7 +102,7 @@ func (b *binder) union(u *union, branches []relation) relation {
 
 // unite gives the values of one column of a UNION one type. Unlike a comparison, it turns anything into text.
 func (b *binder) unite(at int, name string, values []*expr.Expr) []*expr.Expr {
-	if !slices.ContainsFunc(values, func(e *expr.Expr) bool { return e.Type.Kind == column.Text }) {
+	if !slices.ContainsFunc(values, isText) {
 		united, err := expr.Unify(values...)
 		if err != nil {
 			panic(refuse(at, "UNION, column %q: %v", name, err))
@@ -112,7 +112,7 @@ func (b *binder) unite(at int, name string, values []*expr.Expr) []*expr.Expr {
 	united := make([]*expr.Expr, len(values))
 	for i, e := range values {
 		united[i] = b.cast(at, e, column.Text.Type())
-		if e.Type.Kind != column.Text && e.Type.Kind != column.Null {
+		if !isText(e) && e.Type.Kind != column.Null {
 			b.readAsText(e)
 		}
 	}

@@ -90,7 +90,7 @@ func (k *block) listItems(s *selection) {
 		case it.aliased && it.name == "":
 			panic(refuse(it.term.at, "a column's alias can't be empty"))
 		case it.aliased:
-		case f != nil:
+		case f != nil && f.value.Op == expr.OpColumn:
 			it.name = f.name
 		case it.term.form == formColumn:
 			it.name = it.term.name

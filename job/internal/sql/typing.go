@@ -48,35 +48,44 @@ func choices(e *expr.Expr) []*expr.Expr {
 	return args
 }
 
-// apply calls one of package expr's constructors. If the types of args don't suit it, but would with some inferred
-// columns read as text, it marks the fewest such columns, and goes on with casts until the statement is bound again.
-func apply[T any](b *binder, args []*expr.Expr, construct func(...*expr.Expr) (T, error)) (T, error) {
-	result, err := construct(args...)
-	if !errors.Is(err, expr.ErrMismatch) {
-		return result, err
+// callWithText tries a call whose types don't fit with inferred columns as text. It marks the fewest that make it work,
+// and returns the call, with casts that stand in until the statement is bound again. If none do, it returns nil.
+func (b *binder) callWithText(at int, op string, args []*expr.Expr) *expr.Expr {
+	if !wantsText(op, args) {
+		return nil
 	}
 	var guessed []int
 	for i, arg := range args {
-		if arg.Type.Kind != column.Text && b.originsOf(arg) != nil {
+		if !isText(arg) && b.originsOf(arg) != nil {
 			guessed = append(guessed, i)
 		}
 	}
 	for _, chosen := range subsets(guessed) {
 		trial := slices.Clone(args)
 		for _, i := range chosen {
-			if trial[i], _ = expr.Cast(args[i], column.Text.Type()); trial[i] == nil {
-				return result, err
-			}
+			trial[i] = b.cast(at, args[i], column.Text.Type())
 		}
-		if mended, err := construct(trial...); err == nil {
+		if e, err := expr.Call(op, trial...); err == nil {
 			for _, i := range chosen {
 				b.readAsText(args[i])
 			}
-			return mended, nil
+			return e
 		}
 	}
-	return result, err
+	return nil
 }
+
+// wantsText reports whether args meet text: as one of them, or in a function that has no use for numbers. A date that is
+// compared with a number doesn't.
+func wantsText(op string, args []*expr.Expr) bool {
+	if slices.ContainsFunc(args, isText) {
+		return true
+	}
+	_, err := expr.Call(op, slices.Repeat([]*expr.Expr{null(column.Int64.Type())}, len(args))...)
+	return err != nil
+}
+
+func isText(e *expr.Expr) bool { return e.Type.Kind == column.Text }
 
 func (b *binder) readAsText(e *expr.Expr) {
 	for _, o := range b.originsOf(e) {
@@ -104,11 +113,14 @@ func subsets(list []int) [][]int {
 
 // call is expr.Call at a place in the query.
 func (b *binder) call(at int, op string, args ...*expr.Expr) *expr.Expr {
-	e, err := apply(b, args, func(args ...*expr.Expr) (*expr.Expr, error) { return expr.Call(op, args...) })
-	if errors.Is(err, expr.ErrMismatch) {
+	e, err := expr.Call(op, args...)
+	if !errors.Is(err, expr.ErrMismatch) {
+		return placed(at, e, err)
+	}
+	if e = b.callWithText(at, op, args); e == nil {
 		panic(refuse(at, "%v%s", err, b.retypingNote(args...)))
 	}
-	return placed(at, e, err)
+	return e
 }
 
 // retypingNote explains why one of the values is text, if that is the binder's doing.

@@ -80,6 +80,8 @@ func syntaxError(query string, at int) refusal {
 	switch {
 	case len(tokens) == 1:
 		return refuse(at, "the query is empty")
+	case before == "order" || before == "group":
+		return refuse(tokens[i-1].Pos.Offset, `%s needs BY; if it is a name, write it as "%[1]s"`, tokens[i-1].Value)
 	case token.EOF():
 		return refuse(at, "the query ends too soon")
 	case i == 0:

@@ -102,22 +102,15 @@ func (c clause) lag(t *term) (plan.Call, *expr.Expr) {
 		call.Offset = -call.Offset
 	}
 	if len(args) > 2 {
-		pair, err := apply(c.binder, []*expr.Expr{value, args[2]}, withDefault)
-		if err != nil {
-			panic(refuse(t.args[2].at, "%v", err))
+		if value.Type.Kind == column.Null {
+			value = c.cast(t.at, value, args[2].Type)
 		}
-		value, call.Default = pair[0], c.windows.inputs.add(c.binder, t.at, pair[1]).ID
+		fallback := c.cast(t.args[2].at, args[2], value.Type)
+		if isText(args[2]) && !isText(value) && fallback.Op != expr.OpConstant {
+			c.readAsText(value)
+		}
+		call.Default = c.windows.inputs.add(c.binder, t.at, fallback).ID
 	}
 	call.Arg = c.windows.inputs.addKey(c.binder, t.at, t.name, value).ID
 	return call, value
-}
-
-// withDefault gives a default the type of its value, unless that is a mere NULL.
-func withDefault(pair ...*expr.Expr) ([]*expr.Expr, error) {
-	value, fallback := pair[0], pair[1]
-	if value.Type.Kind == column.Null {
-		return []*expr.Expr{null(fallback.Type), fallback}, nil
-	}
-	fallback, err := expr.Cast(fallback, value.Type)
-	return []*expr.Expr{value, fallback}, err
 }
