@@ -134,6 +134,9 @@ func (c *chunkReader) readDictionary(header format.DictionaryPageHeader) error {
 	if c.hasDictionary || header.NumValues < 0 || header.Encoding != format.Plain && header.Encoding != format.PlainDictionary {
 		return damaged("a dictionary is not valid")
 	}
+	if c.body.page.Bytes > maxValueBytes {
+		return unsupported("a dictionary of more than %d MiB", maxValueBytes>>20)
+	}
 	if err := c.body.begin(c.codec, int(c.body.page.Bytes)); err != nil {
 		return err
 	}

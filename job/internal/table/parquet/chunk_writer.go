@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/fault"
 )
 
 const (
@@ -246,6 +247,9 @@ func packBooleans(values []byte) []byte {
 }
 
 func (c *chunkWriter) writePage(to *spool, header pageHeader, levels, values []byte, chooser *snappyChooser, w *workspace) error {
+	if len(levels)+len(values) > 2*maxValueBytes {
+		return fault.Invalidf("a value is too large for Parquet; shorten it, or write CSV")
+	}
 	body, err := w.compressor.compress(c.codec, levels, values, chooser)
 	if err != nil {
 		return fmt.Errorf("compress page: %w", err)

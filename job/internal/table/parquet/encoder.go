@@ -90,8 +90,7 @@ func NewEncoder(fields []column.Field, o WriteOptions, memory int) *Encoder {
 		c := &e.columns[i]
 		c.storage, err = storageOf(fields[i])
 		for _, l := range c.node.leaves() {
-			chunk := &chunkWriter{leaf: l, flat: !c.node.isNested(), codec: codec}
-			chunk.plainSnappy.hasWords = l.physicalType().Width() == 8
+			chunk := &chunkWriter{leaf: l, flat: !c.node.isNested(), codec: codec, plainSnappy: chooserFor(l.node)}
 			c.chunks = append(c.chunks, chunk)
 		}
 		e.chunks = append(e.chunks, c.chunks...)

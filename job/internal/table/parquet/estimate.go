@@ -98,7 +98,7 @@ func estimateSize(l leaf, t column.Type, chunk *chunkMetadata) int64 {
 		return size
 	}
 	present := count - min(max(chunk.Statistics.Nulls.V, 0), count)
-	return max(size, count*overhead+present*min(estimateLength(chunk), 1<<20))
+	return max(size, count*overhead+present*min(estimateLength(chunk, present), 1<<20))
 }
 
 // sharesBytes reports whether an encoding may store values in far fewer bytes than they have.
@@ -107,12 +107,17 @@ func sharesBytes(e format.Encoding) bool {
 }
 
 // estimateLength guesses the mean length of values that are not stored one by one.
-func estimateLength(chunk *chunkMetadata) int64 {
+func estimateLength(chunk *chunkMetadata, present int64) int64 {
 	stats := &chunk.Statistics
-	// Indices hardly compress, so the rest of the chunk's bytes are the dictionary's.
+	// Indices seldom compress, so the rest of the chunk's bytes are the dictionary's.
 	indexBytes := max(chunk.start()+chunk.Stored-chunk.DataOffset, 0)
 	dictionaryBytes := max(chunk.Bytes-indexBytes, 0)
 	if stats.Distinct > 0 && chunk.start() < chunk.DataOffset {
+		// Unless they are in runs, their size follows from the count, even if they do.
+		rest := chunk.Bytes - present*int64(bits.Len64(uint64(stats.Distinct-1)))/8
+		if rest >= chunk.DataOffset-chunk.start() {
+			dictionaryBytes = min(dictionaryBytes, rest)
+		}
 		return max(dictionaryBytes/stats.Distinct-4, 1)
 	}
 	if length := max(len(stats.Min)+len(stats.Max), len(stats.SignedMin)+len(stats.SignedMax)); length > 0 {

@@ -25,7 +25,7 @@ const magic = "PAR1"
 const (
 	maxFooterBytes = 256 << 20
 	maxHeaderBytes = 16 << 20  // of a page, whose statistics may hold two whole values
-	maxValueBytes  = 512 << 20 // of one value, or one row of a nested column
+	maxValueBytes  = 512 << 20 // of one value, one row of a nested column, or a dictionary
 	maxDepth       = 100       // of a schema
 )
 
@@ -65,5 +65,7 @@ const shortValue = 48
 // copyShort copies shortValue bytes, which is quicker than branching on a length as copy does.
 func copyShort(dst, src unsafe.Pointer) {
 	to, from := (*[3][16]byte)(dst), (*[3][16]byte)(src)
-	to[0], to[1], to[2] = from[0], from[1], from[2]
+	to[0] = from[0]
+	to[1] = from[1]
+	to[2] = from[2]
 }

@@ -51,7 +51,8 @@ func (p *prefetcher) start(r io.ReaderAt, groups [][]extent, budget int) {
 // half of the budget, it is read in rounds that each take the same fraction of every chunk.
 func planSegments(groups [][]extent, budget int64) []*segment {
 	var segments []*segment
-	half, request := max(budget/2, leastRequest), min(max(budget/4, leastRequest), greatestRequest)
+	half := max(budget/2, leastRequest)
+	request := min(half, greatestRequest)
 	for group, chunks := range groups {
 		slices.SortFunc(chunks, func(a, b extent) int { return cmp.Compare(a.start, b.start) })
 		var total int64

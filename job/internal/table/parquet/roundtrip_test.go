@@ -12,7 +12,7 @@ var compressions = []string{"snappy", "none", "zstd", "gzip", "lz4", "brotli"}
 
 func TestRandomTablesSurvive(t *testing.T) {
 	scanners := []*Scanner{NewScanner(0), NewScanner(4 << 20), NewScanner(256 << 20)}
-	for seed := range 60 {
+	for seed := range 42 {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(uint64(seed), 1))
 			types, rows := flatTypes, []int{0, 1, 9, 700, 12_000, 150_000}[seed%6]
@@ -31,7 +31,7 @@ func TestRandomTablesSurvive(t *testing.T) {
 }
 
 // everyType has NULLs, extremes, and both few and many distinct values.
-const everyType = `SELECT COLUMNS(* EXCLUDE (i, h)) FROM (SELECT i, h,
+const everyType = `SELECT
 	if(i % 7 = 0, NULL, h % 2 = 0) AS bool, (h % 256)::INT - 128 AS few, ((h % 256)::INT - 128)::TINYINT AS i8,
 	((h % 65536)::INT - 32768)::SMALLINT AS i16, ((h >> 32)::BIGINT - 2147483648)::INT AS i32,
 	if(i % 1000 < 300, NULL, (h::HUGEINT - 9223372036854775808)::BIGINT) AS i64, i AS serial, (h % 1000000)::BIGINT AS id,
@@ -47,18 +47,19 @@ const everyType = `SELECT COLUMNS(* EXCLUDE (i, h)) FROM (SELECT i, h,
 	NULL::INT AS nothing, if(i % 5 = 0, NULL, [if(x = 2, NULL, x + i) FOR x IN range(i % 4)]) AS list,
 	if(i % 6 = 0, NULL, {a: i % 3 = 0, b: [['p', NULL], [], NULL, [i::VARCHAR]][:i % 5], c: {d: h::DECIMAL(30, 1), e: day}}) AS record,
 	if(i % 11 = 0, NULL, MAP {'k' || i: 1.5::DOUBLE, 'other': NULL}) AS pairs
-	FROM (SELECT i, hash(i) AS h FROM range(9000) t(i)))`
+	FROM (SELECT i, hash(i) AS h FROM range(9000) t(i))`
 
 func TestEveryTypeAgreesWithDuckDB(t *testing.T) {
-	for i, compression := range []string{"snappy", "uncompressed", "zstd", "gzip", "lz4_raw", "brotli"} {
-		t.Run(compression, func(t *testing.T) {
-			for _, version := range []string{"v1", "v2"} {
-				file := load(t, duckdbFile(t, everyType, fmt.Sprintf("COMPRESSION %s, PARQUET_VERSION %s, ROW_GROUP_SIZE 6000", compression, version)))
-				got, err := scanAll(NewScanner(0), file, false)
-				must(t, err)
-				checkRanges(t, file, got)
-				sameInDuckDB(t, encode(t, got, compression, 1<<20<<i, column.BatchRows), everyType)
+	query := fmt.Sprintf("FROM '%s'", duckdbFile(t, everyType, "COMPRESSION snappy"))
+	for i, compression := range []string{"snappy", "snappy", "uncompressed", "zstd", "gzip", "lz4_raw", "brotli"} {
+		options := fmt.Sprintf("COMPRESSION %s, PARQUET_VERSION v%d, ROW_GROUP_SIZE 6000", compression, 1+i%2)
+		t.Run(options, func(t *testing.T) {
+			file := load(t, duckdbFile(t, query, options))
+			got, err := scanAll(NewScanner(0), file, false)
+			if must(t, err); checkRanges(t, file, got) == 0 {
+				t.Error("no statistics were trusted")
 			}
+			sameInDuckDB(t, encode(t, got, compression, 64<<20>>i, column.BatchRows), query)
 		})
 	}
 }

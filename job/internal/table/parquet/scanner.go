@@ -34,8 +34,8 @@ const (
 )
 
 // NewScanner returns a scanner that holds about memory bytes, however large a row group or a page is. Beyond that,
-// each column needs its dictionary and some 100 KiB; and a whole page, if that is compressed with LZ4, is of at most
-// 4 MiB and compressed with gzip, zstd or Brotli, or is encoded as BYTE_STREAM_SPLIT.
+// each column needs some 100 KiB and its dictionary. It also needs a whole page if that is compressed with LZ4 or with
+// Snappy copies beyond 64 KiB, is of at most 4 MiB in another codec, or is encoded as indices or BYTE_STREAM_SPLIT.
 func NewScanner(memory int) *Scanner { return &Scanner{memory: memory} }
 
 // Scan emits the given fields of the given row groups, in order. Without fields, the batches have only a count of rows.

@@ -13,7 +13,8 @@ const (
 	snappyCopy2   // 1 to 64 bytes, from a 16-bit distance
 	snappyCopy4   // the same from a 32-bit distance
 
-	// snappyHistory is how far back the reference encoder reaches. Others may reach further.
+	// snappyHistory is how far back the reference encoder reaches. Others, ours too, may reach further, and then
+	// the page is decoded again, whole.
 	snappyHistory    = 64 << 10
 	snappyMaxCopy    = 64
 	snappyMaxShort   = 60 // the longest literal whose length is in its first byte

@@ -1,3 +1,5 @@
+//go:build !amd64
+
 package parquet
 
 func expandCommon(dst []byte, d int, src []byte, s int) (int, int) {

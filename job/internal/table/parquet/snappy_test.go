@@ -1,0 +1,122 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/fault"
+)
+
+// repetitive returns bytes with literals and copies of every length, from up to reach bytes back.
+func repetitive(rng *rand.Rand, size, reach int) []byte {
+	data := []byte{0}
+	for len(data) < size {
+		for range rng.IntN(1 << rng.IntN(10)) {
+			data = append(data, byte(rng.Uint32()))
+		}
+		distance := 1 + rng.IntN(min(len(data), reach, 1<<rng.IntN(24)))
+		for range rng.IntN(1 << rng.IntN(8)) {
+			data = append(data, data[len(data)-distance])
+		}
+	}
+	return data
+}
+
+// streamSnappy decodes a block in small pieces, as a page.
+func streamSnappy(block []byte, size, step int) (out []byte, held int, err error) {
+	var b body
+	b.open(bytes.NewReader(block), 0, int64(len(block)), step)
+	b.pageLeft = len(block)
+	for err = b.begin(format.Snappy, size); err == nil && b.unread() > 0; {
+		var piece []byte
+		piece, err = b.take(min(b.unread(), 1000))
+		out = append(out, piece...)
+	}
+	return out, cap(b.data), err
+}
+
+func TestSnappyStreams(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for i := range 200 {
+		data := repetitive(rng, 1<<rng.IntN(21), 1<<20)
+		near, block := i%2 == 0, s2.EncodeSnappyBetter(nil, data)
+		if near {
+			block = binary.AppendUvarint(nil, uint64(len(data)))
+			for piece := range slices.Chunk(data, snappyHistory) {
+				block = appendSearched(block, piece)
+			}
+		}
+		got, held, err := streamSnappy(block, len(data), 1<<(7+rng.IntN(8)))
+		if must(t, err); !bytes.Equal(got, data) {
+			t.Fatalf("case %d: the bytes differ", i)
+		}
+		if near && held > 4*snappyHistory {
+			t.Fatalf("case %d: held %d bytes of %d", i, held, len(data))
+		}
+	}
+}
+
+func TestDamagedSnappyIsJudgedAsTheLibraryDoes(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for i := range 5000 {
+		data := repetitive(rng, 2000, 2000)
+		block := s2.EncodeSnappy(nil, data)
+		block[2+rng.IntN(len(block)-2)] = byte(rng.Uint32())
+		got, _, err := streamSnappy(block, len(data), 256)
+		if err != nil && !fault.IsInvalid(err) {
+			t.Fatalf("case %d: %v", i, err)
+		}
+		// The library also takes S2's repeats, so it may accept more.
+		if want, wantErr := s2.Decode(nil, block); err == nil && (wantErr != nil || !bytes.Equal(got, want)) {
+			t.Fatalf("case %d: accepted with other bytes than the library's, whose error is %v", i, wantErr)
+		}
+	}
+}
+
+func TestSnappyKernelsDecodeAlike(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	data := repetitive(rng, 1<<20, 1<<20)
+	block := s2.EncodeSnappyBetter(nil, data)
+	_, header := binary.Uvarint(block)
+	for _, kernel := range []func([]byte, int, []byte, int) (int, int){expandCommon, expandCommonPortable} {
+		out, decoded := make([]byte, len(data)), 0
+		for d, s := 0, header; s < len(block); {
+			from := d
+			if d, s = kernel(out, d, block, s); !bytes.Equal(out[from:d], data[from:d]) {
+				t.Fatalf("the bytes from %d to %d differ", from, d)
+			}
+			decoded += d - from
+			length, distance, size := parseElement(block[s:])
+			if s += size; distance == 0 {
+				s += length
+			}
+			d += copy(out[d:d+length], data[d:])
+		}
+		if decoded < len(data)/8 {
+			t.Fatalf("the kernel decoded only %d bytes", decoded)
+		}
+	}
+}
+
+func TestEverySnappyMethodIsValid(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	for i := range 300 {
+		kind := []column.Kind{column.Int64, column.Text, column.Binary}[i%3]
+		v := randomTable(rng, []column.Type{kind.Type()}, 3+rng.IntN(1<<rng.IntN(14))).rows.Columns[0]
+		data := append(appendPlain(nil, v, &node{}), make([]byte, 16)...)
+		chooser := snappyChooser{words: wordCoder{skip: rng.IntN(8), low: 8 * rng.UintN(4)}}
+		for method := asLiteral; method <= bySearch; method++ {
+			got, err := s2.Decode(nil, chooser.append(binary.AppendUvarint(nil, uint64(len(data))), data, method))
+			if err != nil || !bytes.Equal(got, data) {
+				t.Fatalf("case %d, method %d: the bytes differ, with the error %v", i, method, err)
+			}
+		}
+	}
+}
