@@ -85,5 +85,5 @@ func (b *binder) countRelation(at int) {
 }
 
 func tooManyRelations(at int) refusal {
-	return refuse(at, "with its WITH queries written out, the query has more than %d SELECTs and tables", maxRelations)
+	return refuse(at, "with its WITH queries written out, the query has more than %d SELECTs, tables and windows", maxRelations)
 }

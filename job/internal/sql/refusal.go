@@ -14,7 +14,7 @@ const (
 	maxLength    = 1 << 20   // bytes
 	maxNesting   = 200       // brackets, CASEs and WITH queries within each other
 	maxDepth     = 1000      // operators within each other
-	maxRelations = 2000      // SELECTs and tables, with every WITH query written out
+	maxRelations = 2000      // SELECTs, tables and windows, with every WITH query written out
 	maxSize      = 2_000_000 // operators, values and columns, with every WITH query, alias and * written out
 	maxLagOffset = 10_000
 )

@@ -1,0 +1,197 @@
+package sql
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// value is a generated expression.
+type value struct {
+	sql   string
+	class class
+}
+
+// columns are the values that a clause can build on.
+type columns []value
+
+func (cs columns) of(wanted ...class) columns {
+	return slices.DeleteFunc(slices.Clone(cs), func(v value) bool { return !slices.Contains(wanted, v.class) })
+}
+
+func (cs columns) list() string {
+	var parts []string
+	for _, v := range cs {
+		parts = append(parts, v.sql)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// comparable returns the classes that can be compared with c.
+func (c class) comparable() []class {
+	if c <= double {
+		return []class{whole, decimal, double}
+	}
+	return []class{c}
+}
+
+func (g *generator) literal(c class) string {
+	switch c {
+	case whole:
+		return strconv.Itoa(g.IntN(12))
+	case decimal:
+		return pick(g.dice, "0.35", "1.00", "2.5", "14.7")
+	case double:
+		return pick(g.dice, "0.25::DOUBLE", "2e0", "1.5e0")
+	case text:
+		return quoted(pick(g.dice, words...))
+	case moment:
+		return pick(g.dice, "DATE '2023-12-31'", "DATE '2024-01-03'", "TIMESTAMP '2024-01-01 12:00:00'")
+	}
+	return pick(g.dice, "true", "false")
+}
+
+// forms has expressions of each class, none of which can overflow. A letter in braces stands for an operand: of the
+// same class (=), whole, decimal, double (f), text, moment, a condition or a small number.
+var forms = [classes][]string{
+	whole:   {"({w}::BIGINT + {w}::INTEGER)", "({w}::BIGINT - {n})", "({w} % {n})", "({w}::INTEGER // {n})", "length({t})", "extract(day FROM {m})"},
+	decimal: {"({d}::DECIMAL(18,2) + {w}::INTEGER)", "({d}::DECIMAL(24,2) * {n})", "abs({d})", "round({d}, 1)", "{w}::DECIMAL(18,1)"},
+	double:  {"({f}::DOUBLE + {f})", "({f}::DOUBLE * 2)", "({w} / 4)", "floor({f})"},
+	text:    {"upper({t})", "({t} || {t})", "substring({t}, 1, {n})", "trim({t})", "concat({t}, '-', {w})", "{w}::VARCHAR"},
+	moment:  {"({m} + INTERVAL {n} DAY)", "{m}::DATE", "date_trunc('month', {m})"},
+	boolean: {"({c})"},
+}
+
+var anyClassForms = []string{"coalesce({=}, {=})", "CASE WHEN {c} THEN {=} ELSE {=} END", "CASE WHEN {c} THEN {=} END", "nullif({=}, {=})", "greatest({=}, {=})"}
+
+func (g *generator) scalar(cs columns, c class, depth int) string {
+	if depth == 0 || g.chance(60) {
+		if usable := cs.of(c); len(usable) > 0 && g.chance(92) {
+			return pick(g.dice, usable...).sql
+		}
+		return g.literal(c)
+	}
+	form := pick(g.dice, pick(g.dice, forms[c], anyClassForms)...)
+	var sql strings.Builder
+	for {
+		before, rest, found := strings.Cut(form, "{")
+		if sql.WriteString(before); !found {
+			return sql.String()
+		}
+		switch form = rest[2:]; rest[0] {
+		case 'n':
+			sql.WriteString(strconv.Itoa(1 + g.IntN(5)))
+		case 'c':
+			sql.WriteString(g.condition(cs, depth-1))
+		default:
+			operand := map[byte]class{'=': c, 'w': whole, 'd': decimal, 'f': double, 't': text, 'm': moment}[rest[0]]
+			sql.WriteString(g.scalar(cs, operand, depth-1))
+		}
+	}
+}
+
+// anyValue builds on one of the columns' classes.
+func (g *generator) anyValue(cs columns, depth int) value {
+	c := pick(g.dice, cs...).class
+	return value{g.scalar(cs, c, depth), c}
+}
+
+func (g *generator) maybe(sql string) string { return pick(g.dice, "", sql) }
+
+func (g *generator) condition(cs columns, depth int) string {
+	v := g.anyValue(cs, depth)
+	switch n := g.IntN(12); {
+	case n < 3 && depth > 0:
+		return fmt.Sprintf("%s(%s %s %s)", pick(g.dice, "", "", "NOT "), g.condition(cs, depth-1), pick(g.dice, "AND", "OR", "OR"), g.condition(cs, depth-1))
+	case n == 3:
+		return v.sql + " IS " + pick(g.dice, "", "NOT ", "NOT ") + "NULL"
+	case n == 4:
+		return fmt.Sprintf("%s %sIN (%s, %s, %s)", v.sql, g.maybe("NOT "), g.literal(v.class), g.literal(v.class), pick(g.dice, null, g.literal(v.class), g.scalar(cs, v.class, 0)))
+	case n == 5:
+		return fmt.Sprintf("%s %sBETWEEN %s AND %s", v.sql, g.maybe("NOT "), g.literal(v.class), g.scalar(cs, v.class, 0))
+	case n == 6:
+		return fmt.Sprintf("%s %s%s %s", g.scalar(cs, text, depth), g.maybe("NOT "), pick(g.dice, "LIKE", "ILIKE"), pick(g.dice, "'a%'", "'%b'", "'_'", "'%e%'"))
+	case n == 7:
+		return g.scalar(cs, boolean, 0) + pick(g.dice, "", " IS NOT TRUE", " IS FALSE")
+	}
+	other := pick(g.dice, g.literal(v.class), g.scalar(cs, pick(g.dice, v.class.comparable()...), depth))
+	return v.sql + pick(g.dice, " = ", " <> ", " <> ", " < ", " <= ", " > ", " >= ", " IS DISTINCT FROM ") + other
+}
+
+// match returns a condition that relates two sets of columns, most often by equal keys.
+func (g *generator) match(left, right columns) string {
+	pair := func(operator string) string {
+		l := pick(g.dice, left...)
+		if g.chance(50) {
+			l = pick(g.dice, left[:min(3, len(left))]...) // a table's likeliest keys
+		}
+		others := right.of(l.class.comparable()...)
+		if len(others) == 0 {
+			return g.condition(slices.Concat(left, right), 0)
+		}
+		r := others[min(g.IntN(len(others)), g.IntN(len(others)))]
+		if g.chance(15) {
+			l.sql = g.scalar(left, l.class, 1)
+		}
+		if g.chance(50) {
+			l, r = r, l
+		}
+		return l.sql + operator + r.sql
+	}
+	terms := []string{pair(pick(g.dice, " = ", " = ", " = ", " = ", " = ", " = ", " IS NOT DISTINCT FROM ", " < "))}
+	for g.chance(30) {
+		terms = append(terms, pick(g.dice, pair(" = "), pair(" <> "), pair(" >= "), g.condition(left, 1), g.condition(right, 1)))
+	}
+	if len(terms) > 1 && g.chance(10) {
+		return "((" + strings.Join(terms, ") OR (") + "))"
+	}
+	return strings.Join(terms, " AND ")
+}
+
+// aggregate returns a call whose result is exact.
+func (g *generator) aggregate(cs columns) value {
+	v := g.anyValue(cs, 1)
+	distinct := pick(g.dice, "", "", "DISTINCT ")
+	switch n := g.IntN(6); {
+	case n == 0:
+		v = value{"count(*)", whole}
+	case n < 3 && v.class <= double:
+		v.sql = "sum(" + distinct + v.sql + ")"
+	case n < 4:
+		v = value{"count(" + distinct + v.sql + ")", whole}
+	default:
+		v.sql = pick(g.dice, "min(", "max(") + v.sql + ")"
+	}
+	if g.chance(20) {
+		v.sql += " FILTER (WHERE " + g.condition(cs, 1) + ")"
+	}
+	return v
+}
+
+func (g *generator) direction() string {
+	return pick(g.dice, "", "", " ASC", " DESC", " DESC") + pick(g.dice, "", "", " NULLS FIRST", " NULLS LAST")
+}
+
+// window returns a call whose result is the same whichever way ties fall, given columns that tell the rows apart.
+func (g *generator) window(cs, identity columns) value {
+	partition := ""
+	if g.chance(80) {
+		partition = "PARTITION BY " + pick(g.dice, cs...).sql + g.maybe(", "+g.anyValue(cs, 1).sql) + " "
+	}
+	order := "ORDER BY " + pick(g.dice, cs...).sql + g.direction()
+	if g.chance(35) {
+		return value{pick(g.dice, "rank", "dense_rank") + "() OVER (" + partition + order + ")", whole}
+	}
+	for _, v := range identity {
+		order += ", " + v.sql + g.direction()
+	}
+	over := " OVER (" + partition + order + ")"
+	if g.chance(40) {
+		return value{"row_number()" + over, whole}
+	}
+	v := g.anyValue(cs, 1)
+	offset := ", " + strconv.Itoa(g.IntN(4))
+	v.sql = pick(g.dice, "lag(", "lead(") + v.sql + pick(g.dice, "", offset, offset+", "+g.literal(v.class)) + ")" + over
+	return v
+}
