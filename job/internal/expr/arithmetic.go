@@ -46,7 +46,7 @@ func asOperand(e, other *Expr) *Expr {
 		if number, err := Number(string(e.Value.Data)); err == nil {
 			return number
 		}
-	case e.Type.Kind == column.Null && other.Type.Kind.IsNumber():
+	case e.Type.Kind == column.Null && other.Type.Kind.IsInteger():
 		return nullOf(other.Type)
 	case e.Type.Kind == column.Null:
 		return nullOf(bigint)
@@ -77,8 +77,9 @@ func bindDecimalArithmetic(op string, a, b *Expr) (*Expr, error) {
 		scale = scaleA + scaleB
 		precision = wholeA + wholeB + scale
 	case "%":
-		if precision > column.MaxPrecision && a.Type != hugeint && b.Type != hugeint {
-			return typed(double, convert(a, double), convert(b, double)), nil
+		if precision > column.MaxPrecision {
+			divisor, err := Call("nullif", convert(b, double), constantOf(double, 0.0))
+			return typed(double, convert(a, double), divisor), err
 		}
 	}
 	if scale > column.MaxPrecision {
@@ -133,7 +134,7 @@ func arithmeticKernel(e *Expr) (kernel, error) {
 	case 8:
 		return wordArithmetic[int64](e, checked), nil
 	}
-	return checked, nil
+	return wideArithmetic(e, checked), nil
 }
 
 // wordArithmetic computes without checks while it bounds the operands' sizes. Only if those bounds allow an overflow
@@ -153,6 +154,34 @@ func wordArithmetic[T signed](e *Expr, checked kernel) kernel {
 			return nil
 		}
 		return checked(c)
+	}
+}
+
+// wideArithmetic likewise computes again only if an operand has over 64 bits, or a result is near its limit.
+func wideArithmetic(e *Expr, checked kernel) kernel {
+	_, greatest := limits(e.Type)
+	multiplies, direction := e.Op == "*", int64(1)
+	if e.Op == "-" {
+		direction = -1
+	}
+	return func(c *call) error {
+		out := results[int128](c)
+		a, b := argument[int128](c, 0)[:len(out)], argument[int128](c, 1)[:len(out)]
+		var beyond, highest int64
+		for i := range out {
+			x, y := int64(a[i].Lo), int64(b[i].Lo)
+			beyond |= (a[i].Hi ^ x>>63) | (b[i].Hi ^ y>>63)
+			if multiplies {
+				out[i] = product(x, y)
+			} else {
+				out[i], _ = wide(x).Add(product(y, direction))
+			}
+			highest |= size(out[i].Hi)
+		}
+		if beyond != 0 || highest >= greatest.Hi {
+			return checked(c)
+		}
+		return nil
 	}
 }
 

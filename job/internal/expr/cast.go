@@ -214,12 +214,12 @@ func floatToExact(from, to column.Type) kernel {
 }
 
 func instantCast(from, to column.Kind) kernel {
-	perDay := int64(text.MicrosPerDay)
-	if from == column.TimestampNS || to == column.TimestampNS {
-		perDay *= 1000
-	}
 	switch {
 	case from == column.Date && isTimestamp(to):
+		perDay := int64(text.MicrosPerDay)
+		if to == column.TimestampNS {
+			perDay *= 1000
+		}
 		return unary(doesNotConvert, func(days int32) (int64, bool) {
 			if isInfiniteDate(days) {
 				return int64(days/text.InfiniteDate) * text.InfiniteTimestamp, true
@@ -233,7 +233,7 @@ func instantCast(from, to column.Kind) kernel {
 			if isInfinite(t) {
 				return int32(t/text.InfiniteTimestamp) * text.InfiniteDate, true
 			}
-			days, _ := text.FloorDiv(t, perDay)
+			days, _ := text.FloorDiv(microsOf(t, from), text.MicrosPerDay)
 			return int32(days), true
 		})
 	case to == column.Time:

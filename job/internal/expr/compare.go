@@ -73,8 +73,13 @@ func widerForEquality(a, b column.Type) (column.Type, bool) {
 	if b == varchar || b == boolean && a != varchar {
 		a, b = b, a
 	}
-	if a == varchar && !b.Kind.IsNumber() || a == boolean && b.Kind.IsNumber() {
-		return b, true
+	if a == varchar && !b.Kind.IsNumber() {
+		return b, canCast(a, b)
+	}
+	if a == boolean && b.Kind == column.Decimal {
+		a = column.DecimalType(1, 0)
+	} else if a == boolean && b.Kind.IsFloat() {
+		a = b
 	}
 	return wider(a, b)
 }

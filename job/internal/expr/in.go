@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -71,13 +72,36 @@ func newSet(members *column.Vector) func(found []bool, v *column.Vector) {
 		}
 	}
 	var buffer wideBuffer
-	set := make(map[int128]bool, members.Len)
-	for _, key := range buffer.keys(members) {
-		set[key] = true
-	}
+	set := newKeySet(buffer.keys(members))
 	return func(found []bool, v *column.Vector) {
 		for row, key := range buffer.keys(v) {
-			found[row] = set[key]
+			found[row] = set.filled[set.slot(key)]
+		}
+	}
+}
+
+// keySet is an open hash table, sparse enough that most searches end at their first slot.
+type keySet struct {
+	keys   []int128
+	filled []bool
+}
+
+func newKeySet(keys []int128) *keySet {
+	slots := 4 << bits.Len(uint(len(keys)))
+	s := &keySet{keys: make([]int128, slots), filled: make([]bool, slots)}
+	for _, key := range keys {
+		slot := s.slot(key)
+		s.keys[slot], s.filled[slot] = key, true
+	}
+	return s
+}
+
+// slot returns where a key is, or would go.
+func (s *keySet) slot(key int128) uint64 {
+	for hash := column.Mix(key.Lo, uint64(key.Hi)); ; hash++ {
+		slot := hash & uint64(len(s.keys)-1)
+		if bit(s.filled[slot])&bit((s.keys[slot].Lo^key.Lo)|uint64(s.keys[slot].Hi^key.Hi) != 0) == 0 {
+			return slot
 		}
 	}
 }

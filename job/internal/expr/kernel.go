@@ -40,7 +40,8 @@ func newCall(e *Expr, args []*Expr, layout []ID, run kernel) (node, error) {
 	c.args, c.operands = make([]*column.Vector, len(args)), make([]node, len(args))
 	for i, arg := range args {
 		var err error
-		if arg.isValue() && arg.Type.Width() == 0 {
+		// A long constant that may be copied to every row's result goes through constantNode, for its limit.
+		if arg.isValue() && arg.Type.Width() == 0 && (e.Type.Width() > 0 || !arg.CanFail()) {
 			c.operands[i] = onceNode{arg.vector()}
 		} else if c.operands[i], err = compile(arg, layout); err != nil {
 			return nil, err

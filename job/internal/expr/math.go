@@ -50,9 +50,19 @@ func log10(x float64) float64 {
 
 // rounder is one of floor, ceil, trunc and round.
 type rounder struct {
-	exact         rounding
-	inexact       func(float64) float64
-	keepsIntegers bool // else they become DOUBLE, as in DuckDB
+	exact   rounding
+	inexact func(float64) float64
+	integer func(column.Type) column.Type // the type as which DuckDB takes an integer
+}
+
+func asItself(t column.Type) column.Type { return t }
+func asDouble(column.Type) column.Type   { return double }
+
+func asSigned(t column.Type) column.Type {
+	if t.Kind.IsUnsigned() {
+		t, _ = wider(t, bigint)
+	}
+	return t
 }
 
 func (r rounder) bind(args []*Expr) (*Expr, error) {
@@ -64,10 +74,11 @@ func (r rounder) bind(args []*Expr) (*Expr, error) {
 	if len(args) > 1 {
 		digits = convert(args[1], bigint)
 	}
+	if e.Type.Kind.IsInteger() {
+		e = convert(e, r.integer(e.Type))
+	}
 	switch t := e.Type; {
-	case t.Kind.IsInteger() && !r.keepsIntegers:
-		return convert(e, double), nil
-	case t.Kind != column.Decimal, digits.isNull():
+	case t.Kind != column.Decimal, t == hugeint, digits.isNull():
 		return typed(t, e, digits), nil
 	case !digits.isConstant():
 		return nil, fault.Invalidf("a DECIMAL can be rounded only to a constant number of digits")
@@ -101,7 +112,7 @@ func (r rounder) kernel(e *Expr) (kernel, error) {
 func roundFloats[T float](round func(float64) float64) kernel {
 	const beyondAnyExponent = 400
 	return binary(yieldsNull, func(x T, digits int64) (T, bool) {
-		if digits == 0 {
+		if digits == 0 || isNaN(x-x) {
 			return T(round(float64(x))), true
 		}
 		digits = min(max(digits, -beyondAnyExponent), beyondAnyExponent)

@@ -155,23 +155,34 @@ var (
 )
 
 func (l letterCase) append(dst, s []byte) []byte {
-	start, seen := len(dst), byte(0)
-	dst = append(dst, s...)
-	mapped := dst[start:]
-	for i, char := range mapped {
-		mapped[i], seen = char^bit(char-l.from < 26)<<5, seen|char
+	if mapped, ok := l.appendASCII(dst, s); ok {
+		return mapped
 	}
-	if seen < utf8.RuneSelf {
-		return dst
-	}
-	dst = dst[:start]
 	for _, r := range string(s) {
 		dst = utf8.AppendRune(dst, l.other(r))
 	}
 	return dst
 }
 
+func (l letterCase) appendASCII(dst, s []byte) ([]byte, bool) {
+	start, seen := len(dst), byte(0)
+	dst = append(dst, s...)
+	mapped := dst[start:]
+	for i, char := range mapped {
+		mapped[i], seen = char^bit(char-l.from < 26)<<5, seen|char
+	}
+	return dst, seen < utf8.RuneSelf
+}
+
+// kernel maps a batch of ASCII in one piece, as no value's length changes.
 func (l letterCase) kernel(c *call) error {
+	if v := c.args[0]; v.Len == c.rows {
+		c.out.AppendRange(v, 0, c.rows)
+		if _, ok := l.appendASCII(c.out.Data[:0], c.out.Data); ok {
+			return nil
+		}
+		c.out.Reset()
+	}
 	return eachText(c, yieldsNull, func(dst []byte, row int) ([]byte, bool) { return l.append(dst, c.bytes(0, row)), true })
 }
 

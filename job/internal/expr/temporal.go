@@ -63,8 +63,10 @@ func bindTemporalArithmetic(op string, a, b *Expr) (*Expr, error) {
 	if (op == "+" || op == "*") && temporalRank(a) < temporalRank(b) {
 		a, b = b, a
 	}
-	if op == "+" || op == "-" {
-		a, b = temporalOperand(a, b, op), temporalOperand(b, a, op)
+	if op == "-" && a.isUntyped() {
+		a = firstConversion(a, b.Type, timestamp)
+	} else if b.isUntyped() && (op == "+" || op == "-") {
+		b = addend(a, b)
 	}
 	args, instant := []*Expr{a, b}, timestampFor(a, b)
 	switch left, right := a.Type.Kind, b.Type.Kind; {
@@ -94,26 +96,22 @@ func temporalRank(e *Expr) int {
 	return slices.Index([]column.Kind{column.Interval, column.Time, column.Date, column.Timestamp, column.TimestampNS, column.TimestampTZ}, e.Type.Kind)
 }
 
-// temporalOperand gives a NULL or a string literal beside a date, time or interval the first type that suits it.
-func temporalOperand(e, other *Expr, op string) *Expr {
-	if !e.isUntyped() {
-		return e
+// addend gives a type to a NULL or a string literal that is added to or subtracted from a date, time or interval.
+func addend(to, e *Expr) *Expr {
+	if to.Type == date {
+		return firstConversion(e, integer, interval, date)
 	}
-	candidates := []column.Type{interval, timestamp}
-	switch {
-	case other.Type == date && op == "+":
-		candidates = []column.Type{integer, interval}
-	case other.Type == date:
-		candidates = []column.Type{date, integer, interval}
-	case op == "-" && isTimestamp(other.Type.Kind):
-		candidates = []column.Type{other.Type, interval}
-	}
+	return firstConversion(e, interval, timestampFor(to))
+}
+
+// firstConversion gives a constant the first type that it converts to, or leaves it.
+func firstConversion(e *Expr, candidates ...column.Type) *Expr {
 	for _, t := range candidates {
 		if converted := convert(e, t); converted.isConstant() {
 			return converted
 		}
 	}
-	return convert(e, interval)
+	return e.settled()
 }
 
 func temporalKernel(e *Expr) kernel {
@@ -142,6 +140,8 @@ func temporalKernel(e *Expr) kernel {
 		})
 	case right == column.Time:
 		return binary(outOfRange, func(t, micros int64) (int64, bool) { return addSpan(t, column.Span{Micros: micros}, 1) })
+	case left == column.TimestampTZ && right == column.Interval:
+		return binary(outOfRange, func(t int64, s column.Span) (int64, bool) { return addZonedSpan(t, s, direction) })
 	case right == column.Interval:
 		return binary(outOfRange, func(t int64, s column.Span) (int64, bool) { return addSpan(t, s, direction) })
 	}
@@ -181,6 +181,18 @@ func addSpan(t int64, s column.Span, direction int64) (int64, bool) {
 	return joinDay(days+(int64(s.Days)+wholeDays)*direction, micros+rest*direction)
 }
 
+// addZonedSpan adds the time of day first if it goes backward, as DuckDB does for a timestamp with a zone.
+func addZonedSpan(t int64, s column.Span, direction int64) (int64, bool) {
+	if s.Months == 0 || s.Micros*direction >= 0 {
+		return addSpan(t, s, direction)
+	}
+	t, ok := addSpan(t, column.Span{Micros: s.Micros}, direction)
+	if !ok {
+		return 0, false
+	}
+	return addSpan(t, column.Span{Months: s.Months, Days: s.Days}, direction)
+}
+
 // addSpans returns a + b*times.
 func addSpans(a, b column.Span, times int64) (column.Span, bool) {
 	months, _ := product(int64(b.Months), times).Add(wide(int64(a.Months)))
@@ -195,14 +207,13 @@ func scaleSpans(divides bool) kernel {
 		spans, factors := argument[column.Span](c, 0), argument[float64](c, 1)
 		return eachRow(c, outOfRange, func(row int) (column.Span, bool) {
 			s, factor := spans[row], factors[row]
-			switch {
-			case !divides:
-				return spanOf(float64(s.Months)*factor, float64(s.Days)*factor, float64(s.Micros)*factor)
-			case factor == 0:
-				c.setNull(row)
-				return s, true
+			if divides {
+				if factor == 0 {
+					c.setNull(row)
+				}
+				factor = 1 / factor
 			}
-			return spanOf(float64(s.Months)/factor, float64(s.Days)/factor, float64(s.Micros)/factor)
+			return spanOf(float64(s.Months)*factor, float64(s.Days)*factor, float64(s.Micros)*factor)
 		})
 	}
 }

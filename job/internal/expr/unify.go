@@ -69,7 +69,7 @@ func wider(a, b column.Type) (column.Type, bool) {
 		a, b = b, a
 	}
 	switch {
-	case a == b, a == boolean && b.Kind.IsInteger():
+	case a == b, a == boolean && (b.Kind.IsInteger() || b == hugeint):
 		return b, true
 	case isInstant(a.Kind) && isInstant(b.Kind):
 		return b, a.Kind != column.TimestampNS

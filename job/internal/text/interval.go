@@ -77,6 +77,7 @@ func (c *cursor) intervalTerm() (months, days, micros int64) {
 	whole, fraction := int64(c.number(1, 18)), 0.0
 	if c.take('.') {
 		fraction = float64(c.nanos(0, 9)) / 1e9
+		_, c.rest = cutDigits(c.rest)
 	}
 	c.rest = trimLeft(c.rest)
 	letters := 0
@@ -84,6 +85,9 @@ func (c *cursor) intervalTerm() (months, days, micros int64) {
 		letters++
 	}
 	unit, ok := ParseUnit(string(c.rest[:letters]))
+	if len(c.rest) == 0 {
+		unit, ok = units["second"], true
+	}
 	c.rest = c.rest[letters:]
 	size := int64(unit.Span.Months+unit.Span.Days) + unit.Span.Micros
 	c.require(ok && whole < math.MaxInt64/size)
