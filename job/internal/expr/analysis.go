@@ -29,12 +29,12 @@ func (e *Expr) isTotal() bool {
 // RejectsNulls is true only if e is surely NULL or false whenever all the columns that isNull names are NULL.
 func (e *Expr) RejectsNulls(isNull func(ID) bool) bool {
 	rejects := func(term *Expr) bool { return term.RejectsNulls(isNull) }
-	switch {
-	case e.Op == OpAnd:
+	switch e.Op {
+	case OpAnd:
 		return slices.ContainsFunc(e.Args, rejects)
-	case e.Op == OpOr:
+	case OpOr:
 		return every(e.Args, rejects)
-	case e.Op == OpIsNotNull:
+	case OpIsNotNull:
 		return e.Args[0].isSurelyNull(isNull)
 	}
 	return e.Equal(Bool(false)) || e.isSurelyNull(isNull)

@@ -106,7 +106,7 @@ func of(operands ...operand) []operand { return operands }
 
 func TestCasts(t *testing.T) {
 	spellings := columnOf("VARCHAR", ` 1 |+1|-|1.|.5|.|1.5|-2.5|1e2|1e|15e-1|0x1F|0b11|-0x1|1_000|1__0|_1|007|-0|- 1|1e-400|inf|-Infinity|`+
-		`nan|1d|0.49|1,0|1.e1|0x1p2|0e999|128|-129|255.5|9223372036854775808|18446744073709551616|0.1234561890123456789012345|`+
+		`nan|1d|0.49|1,0|1.e1|0x1p2|0e999|128|-129|255.5|9223372036854775808|18446744073709551616|0.1234567890123456789012345|`+
 		`123456789012345678901234567890|t|YES|n|on| true|a\x41|a\b|é|`)
 	moments := columnOf("VARCHAR", `2020-1-2|2020/01/02|2020 01 02|2020.01.02|20200102|20-01-02|0000-01-01|-0001-01-01|0001-01-01 (BC)|`+
 		`12345-01-01|2020-01-023|2020-02-30|1900-02-29|5881580-07-10|5881580-07-12|294247-01-10|294247-01-11|1677-09-22|1677-09-20|2262-04-12|`+
@@ -115,7 +115,7 @@ func TestCasts(t *testing.T) {
 		`2020-01-02 10:11:12 UTC|infinity|-infinity|epoch|10:11|1:2:3|24:00:00|24:00:01|10:60:00|10:11:12.1234567|10:11:12+05| 10:11:12 `)
 	spans := columnOf("VARCHAR", `1 day|1 year 2 months 3 days 04:05:06.7|-1 day -01:00:00|1.5 days|1.5 months|1.5 years|1.5 weeks|1.5 hours|`+
 		`1.5 quarters|1.5 ms|1.5 us|1.5 decades|1 day ago|@ 1 day|1d2h|100:00:00|01:02|P1D||-1.5 days|-14 months|1 day, 2 hours|1 fortnight|`+
-		`1 m|1 MON|1.25 months|1.1 years|1 day -2 hours|2147483648 days|999999999999 hours|2 centuries`)
+		`1 m|1 MON|1.25 months|1.1 years|1 day -2 hours|2147483648 days|999999999999 hours|2 centuries|0.1234567 s|0.1234567 minutes`)
 	var trials []trial
 	for _, target := range everyType {
 		to := must(text.ParseType(target.sql))

@@ -57,6 +57,9 @@ func (p *likePattern) matches(s []byte) bool {
 		}
 	}
 	suffix := p.pieces[last]
+	if len(suffix) == 0 {
+		return true
+	}
 	if p.plain {
 		return bytes.HasSuffix(s, suffix)
 	}
@@ -65,9 +68,6 @@ func (p *likePattern) matches(s []byte) bool {
 }
 
 func (p *likePattern) cutPiece(s, piece []byte) (rest []byte, ok bool) {
-	if p.plain {
-		return bytes.CutPrefix(s, piece)
-	}
 	for _, char := range piece {
 		switch {
 		case len(s) > 0 && char == anyChar:

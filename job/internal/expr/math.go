@@ -112,7 +112,7 @@ func (r rounder) kernel(e *Expr) (kernel, error) {
 func roundFloats[T float](round func(float64) float64) kernel {
 	const beyondAnyExponent = 400
 	return binary(yieldsNull, func(x T, digits int64) (T, bool) {
-		if digits == 0 || isNaN(x-x) {
+		if digits == 0 || isNaN(x) || math.IsInf(float64(x), 0) {
 			return T(round(float64(x))), true
 		}
 		digits = min(max(digits, -beyondAnyExponent), beyondAnyExponent)

@@ -84,7 +84,8 @@ func substring(c *call, s []byte, row int) []byte {
 		return afterChars(s, start)
 	}
 	end := start + c.count(2, row)
-	return afterChars(firstChars(s, max(start, end)), min(start, end))
+	skipped := max(min(start, end), 0)
+	return firstChars(afterChars(s, skipped), max(start, end)-skipped)
 }
 
 func left(c *call, s []byte, row int) []byte {

@@ -18,7 +18,7 @@ type Unit struct {
 var units = func() map[string]Unit {
 	byName := map[string]Unit{}
 	for names, span := range map[string]column.Span{
-		"millennium millennia millenniums millenium mil mils": {Months: 12000},
+		"millennium millennia millenniums mil mils": {Months: 12000},
 		"century centuries cent c":                            {Months: 1200},
 		"decade decades dec decs":                             {Months: 120},
 		"year years yr yrs y":                                 {Months: 12},
@@ -76,7 +76,7 @@ func (c *cursor) intervalTerm() (months, days, micros int64) {
 	}
 	whole, fraction := int64(c.number(1, 18)), 0.0
 	if c.take('.') {
-		fraction = float64(c.nanos(0, 9)) / 1e9
+		fraction = float64(c.nanos(0, 6)) / 1e9
 		_, c.rest = cutDigits(c.rest)
 	}
 	c.rest = trimLeft(c.rest)
