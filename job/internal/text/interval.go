@@ -19,18 +19,18 @@ var units = func() map[string]Unit {
 	byName := map[string]Unit{}
 	for names, span := range map[string]column.Span{
 		"millennium millennia millenniums mil mils": {Months: 12000},
-		"century centuries cent c":                            {Months: 1200},
-		"decade decades dec decs":                             {Months: 120},
-		"year years yr yrs y":                                 {Months: 12},
-		"quarter quarters":                                    {Months: 3},
-		"month months mon mons":                               {Months: 1},
-		"week weeks w weekofyear":                             {Days: 7},
-		"day days d dayofmonth":                               {Days: 1},
-		"hour hours hr hrs h":                                 {Micros: MicrosPerHour},
-		"minute minutes min mins m":                           {Micros: MicrosPerMinute},
-		"second seconds sec secs s":                           {Micros: MicrosPerSecond},
-		"millisecond milliseconds ms msec msecs":              {Micros: 1000},
-		"microsecond microseconds us usec usecs":              {Micros: 1},
+		"century centuries cent c":                  {Months: 1200},
+		"decade decades dec decs":                   {Months: 120},
+		"year years yr yrs y":                       {Months: 12},
+		"quarter quarters":                          {Months: 3},
+		"month months mon mons":                     {Months: 1},
+		"week weeks w weekofyear":                   {Days: 7},
+		"day days d dayofmonth":                     {Days: 1},
+		"hour hours hr hrs h":                       {Micros: MicrosPerHour},
+		"minute minutes min mins m":                 {Micros: MicrosPerMinute},
+		"second seconds sec secs s":                 {Micros: MicrosPerSecond},
+		"millisecond milliseconds ms msec msecs":    {Micros: 1000},
+		"microsecond microseconds us usec usecs":    {Micros: 1},
 	} {
 		aliases := strings.Fields(names)
 		for _, alias := range aliases {
