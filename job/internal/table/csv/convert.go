@@ -1,0 +1,304 @@
+package csv
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/text"
+)
+
+// Column is a column to read from one file.
+type Column struct {
+	column.Field
+	Position int  // among the fields of a record
+	Inferred bool // a value that doesn't fit asks for a wider type, and is no bad row
+	Order    DateOrder
+}
+
+// converter appends one column of some records to a vector.
+type converter struct {
+	*reader
+	Column
+	rows    []record
+	vector  *column.Vector
+	misfits []int // the rows whose value the type can't hold
+	spare   []uint32
+	blob    []byte
+}
+
+func (c *converter) convert(col Column, rows []record, v *column.Vector) {
+	c.Column, c.rows, c.vector, c.misfits = col, rows, v, c.misfits[:0]
+	switch kind := col.Type.Kind; {
+	case kind == column.Text:
+		c.texts()
+	case kind == column.Null:
+		v.AppendNulls(len(rows))
+		for i, row := range rows {
+			if value, quoted := c.value(row, c.Position); quoted || !c.isNull(value) {
+				c.misfits = append(c.misfits, i)
+			}
+		}
+	case kind.IsInteger():
+		c.integers()
+	case kind == column.Boolean:
+		parseAll(c, c.boolean)
+	case kind == column.Float32:
+		parseAll(c, c.float32)
+	case kind == column.Float64:
+		parseAll(c, c.float64)
+	case kind == column.Decimal && col.Type.Width() == 8:
+		parseAll(c, c.shortDecimal)
+	case kind == column.Decimal:
+		parseAll(c, c.decimal)
+	case kind == column.Date:
+		parseAll(c, c.date)
+	case kind == column.Time && col.Inferred:
+		parseAll(c, parseClock)
+	case kind == column.Time:
+		parseAll(c, text.ParseTime)
+	case kind == column.Interval:
+		parseAll(c, text.ParseInterval)
+	case kind == column.Binary:
+		c.blobs()
+	default:
+		parseAll(c, c.timestamp)
+	}
+}
+
+func parseAll[T column.Fixed](c *converter, parse func([]byte) (T, bool)) {
+	out := column.Extend[T](c.vector, len(c.rows))
+	for i := range out {
+		if value, ok := c.present(i); ok {
+			if out[i], ok = parse(value); !ok {
+				c.misfits = append(c.misfits, i)
+			}
+		}
+	}
+}
+
+// present returns the value of a row that the vector already has a slot for, or else makes it NULL.
+func (c *converter) present(i int) ([]byte, bool) {
+	value, quoted := c.value(c.rows[i], c.Position)
+	value = trimSpaces(value)
+	if (len(value) == 0 || !isDigit(value[0]) || c.numericNulls) && c.isAbsent(value, quoted) {
+		c.setNull(i)
+		return nil, false
+	}
+	return value, true
+}
+
+func (c *converter) setNull(i int) { c.vector.NullFlags()[c.vector.Len-len(c.rows)+i] = true }
+
+func (c *converter) integers() {
+	switch c.Type.Kind {
+	case column.Int8:
+		parseIntegers(c, parseSigned[int8])
+	case column.Int16:
+		parseIntegers(c, parseSigned[int16])
+	case column.Int32:
+		parseIntegers(c, parseSigned[int32])
+	case column.Int64:
+		parseIntegers(c, parseSigned[int64])
+	case column.Uint8:
+		parseIntegers(c, parseUnsigned[uint8])
+	case column.Uint16:
+		parseIntegers(c, parseUnsigned[uint16])
+	case column.Uint32:
+		parseIntegers(c, parseUnsigned[uint32])
+	default:
+		parseIntegers(c, parseUnsigned[uint64])
+	}
+}
+
+type integer interface {
+	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
+}
+
+func parseSigned[T integer](value []byte) (T, bool) {
+	n, ok := text.ParseInt(value)
+	return T(n), ok && int64(T(n)) == n
+}
+
+func parseUnsigned[T integer](value []byte) (T, bool) {
+	n, ok := text.ParseUint(value)
+	return T(n), ok && uint64(T(n)) == n
+}
+
+func parseIntegers[T integer](c *converter, parse func([]byte) (T, bool)) {
+	if c.numericNulls || !c.Type.Kind.IsSigned() {
+		parseAll(c, func(value []byte) (T, bool) {
+			n, ok := parse(value)
+			return n, ok && (!c.Inferred || isInteger(value))
+		})
+		return
+	}
+	out := column.Extend[T](c.vector, len(c.rows))
+	c.spare = column.Sized(c.spare, len(out))
+	others := shortIntegers(out, c.spare, &c.index, c.rows, uint32(c.Position))
+	for _, row := range c.spare[:others] {
+		i := int(row)
+		if raw := c.raw(c.rows[i], c.Position); len(raw) == 0 || string(raw) == "NA" {
+			c.setNull(i)
+		} else if value, ok := c.present(i); ok {
+			if out[i], ok = parse(value); !ok || c.Inferred && !isInteger(value) {
+				c.misfits = append(c.misfits, i)
+			}
+		}
+	}
+}
+
+// shortIntegers reads the fields that are a sign and up to eight digits, spelled as they would be printed. It lists
+// the other rows in others, and returns their number. It doesn't branch on a value, as NULLs and signs come at random.
+func shortIntegers[T integer](out []T, others []uint32, x *index, rows []record, field uint32) int {
+	data, starts := unsafe.Pointer(unsafe.SliceData(x.data)), unsafe.Pointer(unsafe.SliceData(x.starts))
+	out, count := out[:len(rows)], 0
+	for i, row := range rows {
+		others[count] = uint32(i)
+		if field >= row.fields {
+			count++
+			continue
+		}
+		bounds := (*[2]uint32)(unsafe.Add(starts, uintptr(row.first+field)*4))
+		start := uint64(bounds[0])
+		var negative uint64
+		if *(*byte)(unsafe.Add(data, start)) == '-' {
+			negative = 1
+		}
+		start += negative
+		last := uint64(bounds[1]) - start - 2 // the position of the last digit
+		word := binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(data, start))[:]) ^ '0'*eachByte
+		digits := word << ((56 - last*8) & 63)
+		// The last term is not zero for a leading zero that other digits follow.
+		wrong := (digits+0x76*eachByte|digits)&highBits | last>>3 | (word&0xff-1)>>8&-last
+		digits = digits * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+		digits = digits * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+		digits = digits * (10000<<32 + 1) >> 32
+		n := int64(digits ^ -negative + negative)
+		out[i] = T(n)
+		wrong |= uint64(int64(T(n)) ^ n)
+		count += int((wrong | -wrong) >> 63)
+	}
+	return count
+}
+
+func (c *converter) boolean(value []byte) (bool, bool) {
+	b, ok := text.ParseBool(value)
+	return b, ok && (!c.Inferred || isBoolean(value))
+}
+
+func (c *converter) float32(value []byte) (float32, bool) {
+	f, ok := text.ParseFloat(c.withPoint(value), 32)
+	return float32(f), ok
+}
+
+func (c *converter) float64(value []byte) (float64, bool) {
+	if !c.Inferred {
+		return text.ParseFloat(c.withPoint(value), 64)
+	}
+	f, class := c.number(value)
+	return f, class&floats != 0
+}
+
+func (c *converter) decimal(value []byte) (column.Int128, bool) {
+	n, exact, ok := text.ParseDecimal(c.withPoint(value), int(c.Type.Precision), int(c.Type.Scale))
+	return n, ok && exact
+}
+
+func (c *converter) shortDecimal(value []byte) (int64, bool) {
+	n, ok := c.decimal(value)
+	return int64(n.Lo), ok
+}
+
+func (c *converter) date(value []byte) (int32, bool) {
+	if len(value) == len("2006-01-02") && value[4] == '-' && value[7] == '-' && isDigit(value[0]) && c.dateFormat == nil {
+		return text.ParseDate(value)
+	}
+	m, ok := c.fittingMoment(value)
+	days, seconds := text.FloorDiv(m.Seconds, 24*60*60)
+	return int32(days), ok && seconds == 0 && m.Nanos == 0
+}
+
+func (c *converter) timestamp(value []byte) (int64, bool) {
+	m, fits := c.fittingMoment(value)
+	n, ok := m.Value(c.Type.Kind)
+	return n, fits && ok
+}
+
+func (c *converter) fittingMoment(value []byte) (text.Moment, bool) {
+	m, class := c.moment(value, c.Order)
+	kind := c.Type.Kind
+	if class == seenText || class&orders != 0 && (c.Order == unknownOrder || class&(c.Order.evidence()|seenEitherFirst) == 0) {
+		return m, false
+	}
+	if !c.Inferred {
+		return m, m.Offset == 0 || kind == column.TimestampTZ
+	}
+	return m, class&seenCode == 0 && m.HasZone == (kind == column.TimestampTZ) &&
+		(!m.HasTime || kind != column.Date) && (class&seenNanos == 0 || kind == column.TimestampNS)
+}
+
+func (c *converter) texts() {
+	v := c.vector
+	// No value is longer than its record, so this is room for them all.
+	last := c.rows[len(c.rows)-1]
+	at := len(v.Data)
+	data := slices.Grow(v.Data, int(c.starts[last.first+last.fields])-c.start(c.rows[0])+slack)
+	data = data[:cap(data)]
+	v.Offsets = slices.Grow(v.Offsets, len(c.rows))[:v.Len+1+len(c.rows)]
+	ends := v.Offsets[v.Len+1:]
+	if len(v.Nulls) > 0 {
+		v.Nulls = append(v.Nulls, make([]bool, len(c.rows))...)
+	}
+	v.Len += len(c.rows)
+	plain := !c.hasQuotes && !c.padded
+	for i, row := range c.rows {
+		value, quoted := c.raw(row, c.Position), false
+		if !plain {
+			value, quoted = c.value(row, c.Position)
+		}
+		switch {
+		case !quoted && c.isNull(value):
+			c.setNull(i)
+		case len(value) <= 16 && cap(value) >= 16:
+			*(*[16]byte)(data[at:]) = [16]byte(value[:16])
+			at += len(value)
+		default:
+			at += copy(data[at:], value)
+		}
+		ends[i] = uint32(at)
+	}
+	v.Data = data[:at]
+}
+
+func (c *converter) blobs() {
+	for i, row := range c.rows {
+		value, quoted := c.value(row, c.Position)
+		if !quoted && c.isNull(value) {
+			c.vector.AppendNulls(1)
+			continue
+		}
+		var ok bool
+		if c.blob, ok = text.ParseBlob(c.blob[:0], value); !ok {
+			c.misfits = append(c.misfits, i)
+		}
+		c.vector.AppendBytes(c.blob)
+	}
+}
+
+// explain says why a row's value doesn't fit a declared type.
+func (c *converter) explain(row record) string {
+	remedy := "correct it, or change `types` or `nulls`"
+	switch class, kind := c.evidence(row, c.Position), c.Type.Kind; {
+	case kind.IsNumber() && class == seenCommaFraction:
+		remedy = "set `decimal: \",\"` if that comma is a decimal mark"
+	case kind == column.Date:
+		remedy = "set `dateFormat`, or change `types`"
+	case kind >= column.Timestamp && kind <= column.TimestampTZ:
+		remedy = "set `timestampFormat`, or change `types`"
+	}
+	value, _ := c.value(row, c.Position)
+	return fmt.Sprintf("column %q: %q is not an exact %s: %s", c.Name, excerpt(value, 60), c.Type, remedy)
+}

@@ -1,0 +1,111 @@
+package csv
+
+import (
+	"io"
+
+	"github.com/tenon/tenon/job/internal/fault"
+)
+
+// slack is the capacity that a feed keeps beyond its text, so that a short field can be loaded at a fixed size.
+const slack = 32
+
+var (
+	errLongRecord = fault.Invalidf("a record is longer than the limit of %d MiB: look for a quote that is never closed, or set `quote: none` if quotes mean nothing here", maxRecord>>20)
+	errOpenQuote  = fault.Invalidf("a quote is never closed: the file may be cut off; if quotes mean nothing here, set `quote: none`")
+)
+
+// feed holds a window of a stream, and shows it in whole lines. It gives a last line without an end one.
+type feed struct {
+	r        io.Reader
+	readSize int
+	buffer   []byte
+	offset   int64 // of buffer[0] in the stream
+	from, to int   // the whole lines that are not yet consumed
+	ended    bool
+}
+
+func (f *feed) open(r io.Reader, offset int64, readSize int) {
+	*f = feed{r: r, readSize: readSize, buffer: f.buffer[:0], offset: offset}
+}
+
+func (f *feed) lines() []byte   { return f.buffer[f.from:f.to] }
+func (f *feed) position() int64 { return f.offset + int64(f.from) }
+func (f *feed) consume(n int)   { f.from += n }
+
+// more makes lines longer, and reports false at the end of the stream.
+func (f *feed) more() (bool, error) {
+	f.buffer = f.buffer[:copy(f.buffer, f.buffer[f.from:])]
+	f.offset, f.from, f.to = f.position(), 0, f.to-f.from
+	for before := f.to; f.to == before; {
+		if f.ended {
+			return false, nil
+		}
+		if len(f.buffer) > maxRecord+len("\r\n") {
+			return false, errLongRecord
+		}
+		searched := max(len(f.buffer)-1, 0)
+		if err := f.read(min(max(f.readSize, len(f.buffer)), maxRecord+blockSize-len(f.buffer))); err != nil {
+			return false, err
+		}
+		for at := len(f.buffer) - 1; at >= searched; at-- {
+			// A CR at the very end may be half of a CRLF.
+			if c := f.buffer[at]; c == '\n' || c == '\r' && at < len(f.buffer)-1 {
+				f.to = at + 1
+				break
+			}
+		}
+	}
+	return true, nil
+}
+
+func (f *feed) read(size int) error {
+	full := len(f.buffer) + size
+	if cap(f.buffer) < full+1+slack {
+		f.buffer = append(make([]byte, 0, full+min(size/8, tileSize)+1+slack), f.buffer...)
+	}
+	for len(f.buffer) < full {
+		n, err := f.r.Read(f.buffer[len(f.buffer):full])
+		f.buffer = f.buffer[:len(f.buffer)+n]
+		if err == io.EOF {
+			f.ended = true
+			if last := len(f.buffer) - 1; last >= 0 && f.buffer[last] != '\n' {
+				f.buffer = append(f.buffer, '\n')
+			}
+			return nil
+		}
+		if err != nil {
+			return streamError(err)
+		}
+	}
+	return nil
+}
+
+// skipLine consumes a line whatever quotes it holds, and reports false at the end of the stream.
+func (f *feed) skipLine() (bool, error) {
+	if f.from == f.to {
+		if ok, err := f.more(); !ok {
+			return false, err
+		}
+	}
+	f.consume(firstLine(f.lines()))
+	return true, nil
+}
+
+// next indexes one or more records, and reports false at the end of the stream. It consumes nothing.
+func (f *feed) next(x *index) (bool, error) {
+	for {
+		x.scan(f.lines(), 1, false)
+		if len(x.records) > 0 {
+			if len(x.text(x.records[0])) > maxRecord {
+				return false, errLongRecord
+			}
+			return true, nil
+		}
+		if ok, err := f.more(); !ok {
+			if err == nil && f.from < f.to {
+				err = errOpenQuote
+			}
+			return false, err
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package csv
+
+import (
+	"github.com/tenon/tenon/job/internal/column"
+)
+
+// Evidence is the set of the classes of value seen in a column. A column's type is a function of that set alone, so
+// it doesn't depend on the order in which the values were met, or on who met them.
+type Evidence uint32
+
+const (
+	seenBlank Evidence = 1 << iota // NULL among values of another class, and text among its own: NA, or ""
+	seenBoolean
+	seenInteger
+	seenHugeInteger // one that a DOUBLE would round
+	seenFraction
+	seenNonFinite
+	seenCommaFraction // 12,5 where the decimal mark is not given
+	seenCode          // digits that no number keeps as they are, such as 0042
+	seenTime
+	seenDate
+	seenTimestamp
+	seenZoned
+	seenNanos
+	seenFarYear    // beyond the range of TIMESTAMP_NS
+	seenPunctuated // a date that is no integer, as 20240131 is
+	seenDayFirst
+	seenMonthFirst
+	seenEitherFirst
+	seenText
+
+	integers  = seenInteger | seenHugeInteger
+	floats    = seenInteger | seenFraction | seenNonFinite
+	orders    = seenDayFirst | seenMonthFirst | seenEitherFirst
+	calendars = seenDate | seenTimestamp | seenZoned
+	moments   = calendars | seenNanos | seenFarYear | seenPunctuated | orders
+)
+
+// DateOrder says how a column writes the dates that end in their year.
+type DateOrder uint8
+
+const (
+	unknownOrder DateOrder = iota
+	dayFirst
+	monthFirst
+)
+
+func (o DateOrder) evidence() Evidence {
+	return [...]Evidence{dayFirst: seenDayFirst, monthFirst: seenMonthFirst}[o]
+}
+
+// Order returns the order of day and month that the values prove, if they do.
+func (e Evidence) Order() DateOrder {
+	switch e & (seenDayFirst | seenMonthFirst) {
+	case seenDayFirst:
+		return dayFirst
+	case seenMonthFirst:
+		return monthFirst
+	}
+	return unknownOrder
+}
+
+// Type returns the narrowest type that keeps every value as it is.
+func (e Evidence) Type() column.Type {
+	if e == 0 {
+		return column.Null.Type()
+	}
+	e &^= seenBlank
+	if e&(integers|floats) != 0 && e&seenPunctuated == 0 {
+		e &^= moments // they only happened to fit a format such as %Y%m%d
+	}
+	kind := column.Text
+	switch {
+	case e == 0, e == seenNonFinite:
+	case e == seenBoolean:
+		kind = column.Boolean
+	case e == seenTime:
+		kind = column.Time
+	case e&^integers == 0:
+		kind = column.Int64
+	case e&^floats == 0, e&^(seenInteger|seenCommaFraction) == 0:
+		kind = column.Float64
+	case e&^moments == 0:
+		kind = e.momentKind()
+	}
+	return kind.Type()
+}
+
+func (e Evidence) momentKind() column.Kind {
+	has := func(all Evidence) bool { return e&all == all }
+	switch {
+	case has(seenDayFirst | seenMonthFirst), has(seenNanos | seenFarYear), has(seenNanos | seenZoned):
+		return column.Text
+	case e&calendars == seenZoned:
+		return column.TimestampTZ
+	case has(seenZoned):
+		return column.Text // the other values' zone is unknown
+	case has(seenNanos):
+		return column.TimestampNS
+	case has(seenTimestamp):
+		return column.Timestamp
+	}
+	return column.Date
+}
+
+// Doubt says why values can't be read as e.Type() without a setting, or is empty.
+func (e Evidence) Doubt() string {
+	switch kind := e.Type().Kind; {
+	case kind == column.Text:
+	case e&seenCommaFraction != 0:
+		return "has numbers like 12,5: set `decimal: \",\"` if that comma is a decimal mark"
+	case e&orders == seenEitherFirst && kind == column.Date:
+		return "has dates like 01/02/2024, which could be day-first or month-first: set `dateFormat`, such as \"%d/%m/%Y\""
+	case e&orders == seenEitherFirst:
+		return "has dates like 01/02/2024, which could be day-first or month-first: set `timestampFormat`, such as \"%d/%m/%Y %H:%M\""
+	}
+	return ""
+}
+
+// implied is the least evidence that gives each inferred type.
+var implied = map[column.Kind]Evidence{
+	column.Boolean:     seenBoolean,
+	column.Int64:       seenInteger,
+	column.Float64:     seenFraction,
+	column.Time:        seenTime,
+	column.Date:        seenPunctuated | seenDate,
+	column.Timestamp:   seenPunctuated | seenTimestamp,
+	column.TimestampNS: seenPunctuated | seenTimestamp | seenNanos,
+	column.TimestampTZ: seenPunctuated | seenZoned,
+	column.Text:        seenText,
+}
+
+// Widen returns the type for a column some of whose values didn't fit. It is always wider than from, and VARCHAR
+// fits everything, so widening ends.
+func Widen(from column.Type, order DateOrder, misfits Evidence) column.Type {
+	to := (implied[from.Kind] | order.evidence() | misfits).Type()
+	if to == from || misfits&seenCommaFraction != 0 || order == unknownOrder && misfits&orders != 0 {
+		return column.Text.Type()
+	}
+	return to
+}
+
+// Wider returns the narrowest inferred type that is as wide as two others.
+func Wider(a, b column.Type) column.Type { return (implied[a.Kind] | implied[b.Kind]).Type() }

@@ -1,0 +1,209 @@
+package csv
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/tenon/tenon/job/internal/fault"
+)
+
+// Layout is how one file is written.
+type Layout struct {
+	Compression string `json:"compression,omitempty"`
+	Transcoded  bool   `json:"transcoded,omitempty"` // it is not UTF-8
+	Delimiter   byte   `json:"delimiter"`
+	Width       int    `json:"width"`               // the fields of a record
+	Padded      bool   `json:"padded,omitempty"`    // a space follows every delimiter
+	Trailing    bool   `json:"trailing,omitempty"`  // rows end in a delimiter that the header lacks
+	Multiline   bool   `json:"multiline,omitempty"` // the sample has line ends within quotes
+	Start       int64  `json:"start,omitempty"`     // of the first row, in the decompressed UTF-8 text
+	Line        int64  `json:"line,omitempty"`      // how many lines precede it
+}
+
+// Splittable reports whether a scan can start in the middle of the file.
+func (l Layout) Splittable() bool { return l.Compression == "" && !l.Transcoded }
+
+// Head is what Inspect learns of a file.
+type Head struct {
+	Layout    Layout
+	Names     []string // as written, so perhaps empty or repeated; none if the file is empty
+	HasHeader bool
+	Unsure    bool // nothing but custom says that the first row is a header
+
+	Evidence []Evidence // per column
+	Bytes    []int64    // per column: the estimated bytes of its text in the whole file
+	Rows     int64      // estimated
+}
+
+// headSize is the least that is read of a file.
+const headSize = 16 << 10
+
+// inspector looks at one file.
+type inspector struct {
+	reader
+	source  Source
+	fetcher fetcher
+	feed    feed
+	head    Head
+	rows    []record // the first records that are not blank
+
+	sampledRows, sampledBytes int64
+}
+
+// Inspect finds a file's layout and names, and samples about sampleSize bytes of its values, or just the first rows
+// if that is 0. first is the head of the table's first file that has one, or nil. A fault.Invalid lacks the file's name.
+func (d *Dialect) Inspect(source Source, sampleSize int, first *Head) (*Head, error) {
+	in := &inspector{reader: reader{Dialect: d}, source: source}
+	defer in.fetcher.close()
+	err := in.inspect(sampleSize, first)
+	if stored, ok := errors.AsType[readError](err); ok {
+		err = stored.error
+	}
+	head := in.head // a pointer into the inspector would keep its buffers
+	return &head, err
+}
+
+func (in *inspector) inspect(sampleSize int, first *Head) error {
+	if err := in.open(sampleSize); err != nil {
+		return err
+	}
+	if err := in.skipPreamble(); err != nil {
+		return err
+	}
+	if err := in.readFirstRows(); err != nil {
+		return err
+	}
+	if len(in.rows) == 0 {
+		return in.describeBlank()
+	}
+	if err := in.describe(first); err != nil {
+		return err
+	}
+	return in.sample(sampleSize)
+}
+
+// open starts the feed at the first character of the text.
+func (in *inspector) open(sampleSize int) error {
+	layout := &in.head.Layout
+	size := int(min(int64(max(sampleSize/2, headSize)), in.source.Size+1))
+	in.fetcher.open(in.source, 0, int64(size)+magicSize, maxFetch)
+	stored := bufio.NewReaderSize(&in.fetcher, magicSize)
+	magic, err := stored.Peek(magicSize)
+	if err != nil && err != io.EOF {
+		return streamError(err)
+	}
+	layout.Compression = recogniseCompression(magic)
+	plain, err := decompress(stored, layout.Compression)
+	if err != nil {
+		return streamError(err)
+	}
+	if layout.Compression != "" {
+		size = max(sampleSize/2, headSize)
+	}
+	text := bufio.NewReaderSize(plain, len(byteOrderMark))
+	start, err := text.Peek(len(byteOrderMark))
+	if err != nil && err != io.EOF {
+		return streamError(err)
+	}
+	switch {
+	case string(start) == byteOrderMark:
+		in.feed.open(text, int64(len(start)), size)
+		_, err = text.Discard(len(start))
+		return err
+	case in.encoding != nil || bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff")):
+		layout.Transcoded = true
+		in.feed.open(in.transcode(text), 0, size)
+	default:
+		in.feed.open(text, 0, size)
+	}
+	return nil
+}
+
+// skipPreamble passes the lines that `skip` names, and the "sep=;" line with which Excel is told a delimiter.
+func (in *inspector) skipPreamble() error {
+	layout := &in.head.Layout
+	layout.Delimiter = in.Dialect.delimiter
+	if skip := in.options.Skip; skip != nil {
+		for ; layout.Line < int64(*skip); layout.Line++ {
+			if ok, err := in.feed.skipLine(); !ok {
+				return err
+			}
+		}
+		return nil
+	}
+	if ok, err := in.feed.more(); !ok {
+		return err
+	}
+	lines := in.feed.lines()
+	line := lines[:firstLine(lines)]
+	if hint, ok := bytes.CutPrefix(bytes.TrimRight(line, "\r\n"), []byte("sep=")); ok {
+		if delimiter, err := character("delimiter", string(hint)); err == nil && delimiter != in.Dialect.quote {
+			if layout.Delimiter == 0 {
+				layout.Delimiter = delimiter
+			}
+			layout.Line++
+			in.feed.consume(len(line))
+		}
+	}
+	return nil
+}
+
+// readFirstRows settles the delimiter and indexes the first rows.
+func (in *inspector) readFirstRows() error {
+	const fewRows = 8
+	layout := &in.head.Layout
+	given := layout.Delimiter
+	for {
+		var ambiguous error
+		if given == 0 {
+			layout.Delimiter, ambiguous = in.recogniseDelimiter()
+		}
+		in.indexFirstRows(layout.Delimiter)
+		if len(in.rows) >= fewRows {
+			return ambiguous
+		}
+		ok, err := in.feed.more()
+		if ok {
+			continue
+		}
+		in.indexFirstRows(layout.Delimiter) // the feed has moved the text
+		if err == nil && in.end < len(in.data) {
+			err = errOpenQuote
+		}
+		// Below the first row, the scan will meet the same fault and tell its line.
+		if len(in.rows) > 0 && (errors.Is(err, errLongRecord) || errors.Is(err, errOpenQuote)) || err == nil {
+			return ambiguous
+		}
+		return err
+	}
+}
+
+// firstRows is how many rows decide the layout.
+const firstRows = 64
+
+func (in *inspector) indexFirstRows(delimiter byte) {
+	in.use(Layout{Delimiter: delimiter})
+	in.scan(in.feed.lines(), firstRows, false)
+	in.rows = in.rows[:0]
+	for _, row := range in.records {
+		if len(in.rows) < firstRows && !in.isBlank(row) {
+			in.rows = append(in.rows, row)
+		}
+	}
+}
+
+// describeBlank describes a file with nothing but blank lines, which are rows only of one column without a header.
+func (in *inspector) describeBlank() error {
+	in.head.Names = in.options.Names
+	in.head.Layout.Width, in.head.Layout.Start = len(in.head.Names), in.feed.position()
+	in.head.Evidence, in.head.Bytes = make([]Evidence, len(in.head.Names)), make([]int64, len(in.head.Names))
+	if !in.feed.ended {
+		return fault.Invalidf("the first %d lines are blank: set `skip` to pass them", len(in.records))
+	}
+	if header := in.options.Header; header != nil && *header {
+		in.head.Layout.Width = 0
+	}
+	return nil
+}

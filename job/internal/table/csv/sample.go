@@ -1,0 +1,111 @@
+package csv
+
+import "errors"
+
+const (
+	// samplePlaces is how many stretches after the head are sampled. The last is the end of the file.
+	samplePlaces = 8
+	// usualCompression is assumed where too little of a file was read to measure more.
+	usualCompression = 4
+)
+
+// sample gathers evidence from the head of the file and, as a late widening repeats the job, from other places too.
+func (in *inspector) sample(size int) error {
+	head := &in.head
+	head.Evidence, head.Bytes = make([]Evidence, head.Layout.Width), make([]int64, head.Layout.Width)
+	spread := head.Layout.Splittable() && in.source.Size > int64(size) && size > 0
+	headBytes := int64(size)
+	if spread {
+		headBytes /= 2
+	}
+	whole, err := in.sampleHead(headBytes)
+	if err != nil {
+		return err
+	}
+	total := in.source.Size - head.Layout.Start
+	switch {
+	case whole:
+		total = in.sampledBytes
+	case head.Layout.Compression != "":
+		ratio := float64(in.feed.offset+int64(len(in.feed.buffer))) / float64(in.fetcher.at)
+		total = int64(float64(in.source.Size) * max(ratio, usualCompression))
+	case spread:
+		from, length := in.feed.position(), int64(size/2/samplePlaces)
+		for place := range int64(samplePlaces) {
+			at := from + (in.source.Size-from)*(place+1)/samplePlaces - length
+			if err := in.samplePlace(max(at, from), length); err != nil {
+				return err
+			}
+		}
+	}
+	scale := float64(total) / float64(max(in.sampledBytes, 1))
+	head.Rows = int64(float64(in.sampledRows) * scale)
+	for i, bytes := range head.Bytes {
+		head.Bytes[i] = int64(float64(bytes) * scale)
+	}
+	return nil
+}
+
+// sampleHead reports whether it reached the end of the file.
+func (in *inspector) sampleHead(size int64) (bool, error) {
+	for {
+		ok, err := in.feed.next(&in.index)
+		if errors.Is(err, errLongRecord) || errors.Is(err, errOpenQuote) {
+			return false, nil // the scan will tell the line
+		}
+		if !ok {
+			return true, err
+		}
+		if size == 0 && len(in.records) > firstRows {
+			in.cutAt(int64(in.start(in.records[firstRows])))
+		}
+		in.sampleRecords()
+		in.feed.consume(in.end)
+		if in.sampledBytes >= size {
+			return in.feed.ended && len(in.feed.lines()) == 0, nil
+		}
+	}
+}
+
+// samplePlace guesses where records start, so it trusts them only as long as nothing looks wrong.
+func (in *inspector) samplePlace(at, length int64) error {
+	text := make([]byte, min(length, in.source.Size-at))
+	if err := in.source.readFull(text, at); err != nil {
+		return err
+	}
+	for len(text) > 0 && !isLineEnd(text[len(text)-1]) {
+		text = text[:len(text)-1]
+	}
+	if len(text) == 0 {
+		return nil
+	}
+	text = text[firstLine(text):]
+	for text = text[in.guessStart(text, in.head.Layout):]; ; text = text[in.end:] {
+		in.scan(text, 1, false)
+		if len(in.records) == 0 || in.suspicion(in.records, in.head.Layout) > 0 {
+			return nil
+		}
+		in.sampleRecords()
+	}
+}
+
+func (in *inspector) sampleRecords() {
+	head := &in.head
+	text := in.data[:in.end]
+	in.sampledBytes += int64(len(text))
+	head.Layout.Multiline = head.Layout.Multiline || in.hasQuotes && countLines(text) > int64(len(in.records))
+	validText := firstInvalid(text, head.Layout.Transcoded) < 0
+	for _, row := range in.records {
+		if in.isBlank(row) && head.Layout.Width > 1 || in.flaw(row, head.Layout, validText) != "" {
+			continue
+		}
+		in.sampledRows++
+		for field := range min(int(row.fields), head.Layout.Width) {
+			raw, seen := in.raw(row, field), &head.Evidence[field]
+			head.Bytes[field] += int64(len(raw))
+			if settled := *seen&seenText != 0 || *seen&seenInteger != 0 && len(raw) <= sureDigits && isInteger(raw); !settled {
+				*seen |= in.evidence(row, field)
+			}
+		}
+	}
+}

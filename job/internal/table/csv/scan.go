@@ -1,0 +1,271 @@
+package csv
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/fault"
+)
+
+// Span is the records of a file that start in [From, To). A file that is not Splittable has one span, whose From is
+// the layout's Start.
+type Span struct {
+	From  int64 `json:"from"`
+	To    int64 `json:"to"`
+	Guess bool  `json:"guess,omitempty"` // From is any byte, and not known to start a record
+}
+
+// Report is what a scan found. It is true only if Start is where the span before this one ended.
+type Report struct {
+	Start int64 `json:"start"` // of the first record
+	End   int64 `json:"end"`   // where the first record of a later span starts; unknown if the scan stopped
+	Lines int64 `json:"lines"` // between the two
+
+	Rows      int64            `json:"-"`
+	ShortRows int64            `json:"-"`
+	BadRows   int64            `json:"-"`
+	Misfits   map[int]Evidence `json:"misfits,omitempty"` // the values that need a wider type, by position in the record
+	Faults    []Fault          `json:"faults,omitempty"`  // the first bad rows
+
+	Stopped bool   `json:"stopped,omitempty"` // by too many bad rows, or by the failure
+	Failure *Fault `json:"failure,omitempty"`
+}
+
+// Fault is what is wrong at one place in a span.
+type Fault struct {
+	Line   int64  `json:"line"` // how many of the span's lines precede it, or -1 for an error of emit
+	Reason string `json:"reason"`
+	Text   string `json:"text,omitempty"`
+}
+
+const (
+	readSize  = 256 << 10
+	maxFaults = 1000
+)
+
+// Scanner reads spans on one goroutine, and reuses its buffers.
+type Scanner struct {
+	reader
+	converter converter
+	memory    int
+	fetcher   fetcher
+	feed      feed
+
+	layout    Layout
+	columns   []Column
+	emit      column.Emit
+	report    Report
+	batch     *column.Batch
+	batchRows int
+	rejected  []rejection // of the current tile
+}
+
+// NewScanner returns a scanner that holds about memory bytes, and more only for a record that needs it.
+func NewScanner(d *Dialect, memory int) *Scanner {
+	s := &Scanner{reader: reader{Dialect: d}, memory: memory, batch: column.NewBatch(nil)}
+	s.converter.reader = &s.reader
+	return s
+}
+
+// emitError is the consumer's error, told apart from the scanner's own.
+type emitError struct{ error }
+
+var errTooManyBadRows = errors.New("too many bad rows")
+
+// Scan emits the given columns of a span. What is wrong with the text goes into the report, and so does a
+// fault.Invalid from emit, as a wrong guess can cause both. Once a value needs a wider type, nothing more is emitted.
+func (s *Scanner) Scan(source Source, layout Layout, span Span, columns []Column, emit column.Emit) (Report, error) {
+	s.prepare(layout, columns, emit)
+	defer s.fetcher.close()
+	err := s.scan(source, span)
+	s.report.Stopped = err != nil
+	if stored, ok := errors.AsType[readError](err); ok {
+		return Report{}, stored.error
+	}
+	line := s.report.Lines
+	if emitted, ok := errors.AsType[emitError](err); ok {
+		if err, line = emitted.error, -1; !fault.IsInvalid(err) {
+			return s.report, err
+		}
+	}
+	if fault.IsInvalid(err) {
+		s.report.Failure = &Fault{Line: line, Reason: err.Error()}
+	}
+	return s.report, nil
+}
+
+func (s *Scanner) prepare(layout Layout, columns []Column, emit column.Emit) {
+	s.use(layout)
+	s.layout, s.columns, s.emit, s.report = layout, columns, emit, Report{Start: -1}
+	types, width := make([]column.Type, len(columns)), 1
+	for i, c := range columns {
+		types[i] = c.Type
+		width += cmp.Or(c.Type.Width(), 4) + 1
+	}
+	if !slices.EqualFunc(types, s.batch.Columns, func(t column.Type, v *column.Vector) bool { return t == v.Type }) {
+		s.batch = column.NewBatch(types)
+	}
+	s.batch.Reset()
+	s.batchRows = min(column.BatchRows, max(1, column.BatchBytes/2/width))
+}
+
+func (s *Scanner) scan(source Source, span Span) error {
+	if !s.layout.Splittable() {
+		span.To = math.MaxInt64
+	}
+	if err := s.seek(source, span); err != nil {
+		return err
+	}
+	end := func() int64 {
+		if s.layout.Splittable() {
+			return min(s.feed.position(), source.Size) // the feed may have added a line end
+		}
+		return s.feed.position()
+	}
+	s.report.Start = end()
+	for s.feed.position() < span.To {
+		ok, err := s.feed.next(&s.index)
+		if err != nil {
+			return err
+		}
+		if !ok {
+			break
+		}
+		s.cutAt(span.To - s.feed.position())
+		if err := s.scanTile(); err != nil {
+			return err
+		}
+		s.feed.consume(s.end)
+	}
+	s.report.End = end()
+	return s.flush()
+}
+
+// seek opens the feed at the span's first record.
+func (s *Scanner) seek(source Source, span Span) error {
+	if !s.layout.Splittable() {
+		s.fetcher.open(source, 0, source.Size, s.memory)
+		r, err := decompress(&s.fetcher, s.layout.Compression)
+		if err == nil && s.layout.Transcoded {
+			r = s.transcode(r)
+		}
+		if err == nil {
+			_, err = io.CopyN(io.Discard, r, span.From)
+		}
+		// Start is one past the end if the header is the last line, and has no line end.
+		if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off file
+			return streamError(err)
+		}
+		s.feed.open(r, span.From, readSize)
+		return nil
+	}
+	from := span.From
+	if span.Guess {
+		from-- // which ends a line if a record starts at From
+	}
+	size := int(min(max(span.To-from, 0)+tileSize, readSize, max(source.Size-from, 0)+1))
+	s.fetcher.open(source, from, span.To+readSize+tileSize, s.memory)
+	s.feed.open(&s.fetcher, from, size)
+	if !span.Guess {
+		return nil
+	}
+	if _, err := s.feed.skipLine(); err != nil {
+		return err
+	}
+	s.feed.consume(s.guessStart(s.feed.lines(), s.layout))
+	return nil
+}
+
+// cutAt drops the indexed records that start at or after limit.
+func (x *index) cutAt(limit int64) {
+	for n := len(x.records); n > 0 && int64(x.start(x.records[n-1])) >= limit; n-- {
+		x.end, x.records = x.start(x.records[n-1]), x.records[:n-1]
+	}
+}
+
+func (s *Scanner) scanTile() error {
+	s.rejected = s.rejected[:0]
+	rows := s.sift()
+	if s.textSize()+s.end > column.BatchBytes/2 {
+		if err := s.flush(); err != nil {
+			return err
+		}
+	}
+	for len(rows) > 0 {
+		count := min(len(rows), s.batchRows-s.batch.Rows)
+		s.add(rows[:count])
+		if rows = rows[count:]; s.batch.Rows == s.batchRows {
+			if err := s.flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return s.countLinesAndFaults()
+}
+
+func (s *Scanner) textSize() int {
+	size := 0
+	for _, v := range s.batch.Columns {
+		if v.Type.Width() == 0 {
+			size += len(v.Data)
+		}
+	}
+	return size
+}
+
+// add converts records into the batch, except those with a value that a declared type can't hold.
+func (s *Scanner) add(rows []record) {
+	var bad map[record]bool
+	for i, c := range s.columns {
+		s.converter.convert(c, rows, s.batch.Columns[i])
+		for _, misfit := range s.converter.misfits {
+			switch row := rows[misfit]; {
+			case c.Inferred:
+				if s.report.Misfits == nil {
+					s.report.Misfits = map[int]Evidence{}
+				}
+				s.report.Misfits[c.Position] |= s.evidence(row, c.Position)
+			case !bad[row]:
+				if bad == nil {
+					bad = map[record]bool{}
+				}
+				bad[row] = true
+				s.rejected = append(s.rejected, rejection{row, s.converter.explain(row)})
+			}
+		}
+	}
+	if bad != nil {
+		for _, v := range s.batch.Columns {
+			*v = v.View(0, s.batch.Rows)
+			if v.Type.Width() == 0 {
+				v.Data = v.Data[:v.Offsets[v.Len]]
+			}
+		}
+		if rows = slices.DeleteFunc(rows, func(row record) bool { return bad[row] }); len(rows) > 0 {
+			s.add(rows)
+		}
+		return
+	}
+	s.batch.Rows += len(rows)
+	s.report.Rows += int64(len(rows))
+	for _, row := range rows {
+		if int(row.fields) < s.layout.Width {
+			s.report.ShortRows++
+		}
+	}
+}
+
+func (s *Scanner) flush() error {
+	defer s.batch.Reset()
+	if s.batch.Rows == 0 || s.report.Misfits != nil {
+		return nil
+	}
+	if err := s.emit(s.batch); err != nil {
+		return emitError{err}
+	}
+	return nil
+}

@@ -1,0 +1,278 @@
+package csv
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/text"
+)
+
+// reader reads the values of indexed records in a dialect, on one goroutine.
+type reader struct {
+	*Dialect
+	index
+	respelled []byte
+}
+
+func (r *reader) use(layout Layout) {
+	r.index.delimiter, r.index.quote, r.padded = layout.Delimiter, r.Dialect.quote, layout.Padded
+}
+
+// isNull reports whether an unquoted value is NULL in a column of any type.
+func (d *Dialect) isNull(value []byte) bool {
+	for _, null := range d.options.Nulls {
+		if string(value) == null {
+			return true
+		}
+	}
+	return len(value) == 0
+}
+
+// isAbsent reports whether a value without spaces around it is NULL in a column that is not text.
+func (d *Dialect) isAbsent(value []byte, quoted bool) bool {
+	switch string(value) {
+	case "NA", "N/A", "NULL", `\N`:
+		if !quoted {
+			return true
+		}
+	}
+	return d.isNull(value)
+}
+
+// evidence returns the class of one field's value.
+func (r *reader) evidence(row record, field int) Evidence {
+	value, quoted := r.value(row, field)
+	if !quoted && r.isNull(value) {
+		return 0
+	}
+	if value = trimSpaces(value); r.isAbsent(value, quoted) {
+		return seenBlank
+	}
+	if isBoolean(value) {
+		return seenBoolean
+	}
+	_, asNumber := r.number(value)
+	if asNumber != seenText && r.dateFormat == nil && r.timestampFormat == nil {
+		return asNumber
+	}
+	if _, asMoment := r.moment(value, unknownOrder); asMoment != seenText {
+		if asNumber&integers == 0 {
+			asMoment |= seenPunctuated
+		}
+		return asMoment
+	}
+	if _, ok := parseClock(value); ok {
+		return seenTime
+	}
+	return asNumber
+}
+
+func isBoolean(value []byte) bool {
+	return len(value) == 4 && bytes.EqualFold(value, []byte("true")) || len(value) == 5 && bytes.EqualFold(value, []byte("false"))
+}
+
+// parseClock reads a time that can't be a score or a ratio, as 3:1 can, and has no digit that TIME would drop.
+func parseClock(value []byte) (int64, bool) {
+	colon := leadingDigits(value)
+	if len(value) < len("10:00") || len(value)-colon > len(":00:00.000000") || leadingDigits(value[min(colon+1, len(value)):]) != 2 {
+		return 0, false
+	}
+	return text.ParseTime(value)
+}
+
+func leadingDigits(b []byte) int {
+	n := 0
+	for n < len(b) && isDigit(b[n]) {
+		n++
+	}
+	return n
+}
+
+func unsigned(value []byte) []byte {
+	if len(value) > 0 && value[0] == '-' {
+		return value[1:]
+	}
+	return value
+}
+
+// isInteger reports whether a value is spelled as an integer is printed.
+func isInteger(value []byte) bool {
+	digits := unsigned(value)
+	return len(digits) > 0 && leadingDigits(digits) == len(digits) && (digits[0] != '0' || len(digits) == 1)
+}
+
+// withPoint respells a number that has a decimal comma. A point in it might separate thousands, so it makes it no number.
+func (r *reader) withPoint(value []byte) []byte {
+	if r.point == '.' {
+		return value
+	}
+	if bytes.IndexByte(value, '.') >= 0 {
+		return nil
+	}
+	r.respelled = append(r.respelled[:0], value...)
+	if at := bytes.IndexByte(value, ','); at >= 0 {
+		r.respelled[at] = '.'
+	}
+	return r.respelled
+}
+
+// A DOUBLE tells apart all numbers of sureDigits digits, and needs no more than fullDigits to be printed exactly.
+const (
+	sureDigits = 15
+	fullDigits = 17
+)
+
+// number classifies a value as a number, and returns it if its class is among floats.
+func (r *reader) number(value []byte) (float64, Evidence) {
+	value = r.withPoint(value)
+	digits := unsigned(value)
+	whole := leadingDigits(digits)
+	f, ok := text.ParseFloat(value, 64)
+	switch {
+	case !ok && r.options.Decimal == "" && r.index.delimiter != ',' && isCommaFraction(digits):
+		return 0, seenCommaFraction
+	case !ok:
+		return 0, seenText
+	case digits[0] == '+' || whole > 1 && digits[0] == '0':
+		return 0, seenCode
+	case whole == len(digits):
+		return f, classifyInteger(value)
+	case math.IsNaN(f) || math.IsInf(f, 0):
+		return f, seenNonFinite
+	case whole == 0 && digits[0] != '.' || !isDigit(digits[len(digits)-1]):
+		return 0, seenText
+	case len(digits) <= sureDigits && math.Abs(f) > 1e-300 || keepsDigits(f, digits):
+		return f, seenFraction
+	}
+	return 0, seenCode
+}
+
+func classifyInteger(value []byte) Evidence {
+	if len(value) <= sureDigits {
+		return seenInteger
+	}
+	switch n, ok := text.ParseInt(value); {
+	case !ok:
+		return seenCode
+	case n > 1<<53 || n < -1<<53:
+		return seenHugeInteger
+	}
+	return seenInteger
+}
+
+func isCommaFraction(digits []byte) bool {
+	whole, fraction, found := bytes.Cut(digits, []byte{','})
+	return found && len(whole) > 0 && isDigit(whole[0]) && len(bytes.Trim(whole, "0123456789.")) == 0 &&
+		len(fraction) > 0 && leadingDigits(fraction) == len(fraction)
+}
+
+// keepsDigits reports whether f, printed, gives back the digits that it was read from. More than fullDigits pass only
+// with an exponent, which is how programs dump a float; without one they are an amount that must stay exact.
+func keepsDigits(f float64, number []byte) bool {
+	var wanted, printed, got [40]byte
+	digits, hasExponent := significant(wanted[:0], number)
+	switch {
+	case len(digits) == 0 || len(digits) <= sureDigits && math.Abs(f) > 1e-300:
+		return true
+	case len(digits) > fullDigits && !hasExponent || len(digits) > 2*fullDigits:
+		return false
+	}
+	for _, precision := range [...]int{len(digits) - 1, -1} {
+		if again, _ := significant(got[:0], strconv.AppendFloat(printed[:0], f, 'e', precision, 64)); bytes.Equal(again, digits) {
+			return true
+		}
+	}
+	return false
+}
+
+// significant appends a number's digits from the first to the last that is not zero.
+func significant(dst, number []byte) (digits []byte, hasExponent bool) {
+	for _, c := range number {
+		if hasExponent = c|0x20 == 'e'; hasExponent {
+			break
+		}
+		if isDigit(c) && (c != '0' || len(dst) > 0) {
+			dst = append(dst, c)
+		}
+	}
+	for len(dst) > 0 && dst[len(dst)-1] == '0' {
+		dst = dst[:len(dst)-1]
+	}
+	return dst, hasExponent
+}
+
+// moment classifies a value as a date or a timestamp. One that could be day-first or month-first is read in the given order.
+func (r *reader) moment(value []byte, order DateOrder) (text.Moment, Evidence) {
+	for _, format := range [...]*text.Format{r.dateFormat, r.timestampFormat} {
+		if format == nil {
+			continue
+		}
+		if m, ok := format.Parse(value); ok {
+			return m, classifyMoment(m)
+		}
+	}
+	var form Evidence
+	switch year := leadingDigits(value); {
+	case year < 4:
+		value, form = r.yearFirst(value, order)
+	case year == len(value) || value[year] != '-' && value[year] != '/':
+		return text.Moment{}, seenText
+	case year > 4:
+		form = seenCode
+	}
+	m, ok := text.ParseTimestamp(value)
+	// A format that is given is the only way to read such a date, or a wrong one would be right for some rows only.
+	overruled := form&orders != 0 && (m.HasTime && r.timestampFormat != nil || !m.HasTime && r.dateFormat != nil)
+	if !ok || overruled {
+		return m, seenText
+	}
+	return m, form | classifyMoment(m)
+}
+
+// yearFirst respells a value that starts like 31/01/2024 or 1-31-2024 in ISO order, or returns nothing.
+func (r *reader) yearFirst(value []byte, order DateOrder) ([]byte, Evidence) {
+	first := leadingDigits(value)
+	if first == 0 || len(value) < len("1/1/2024") || value[first] != '/' && value[first] != '.' && value[first] != '-' {
+		return nil, 0
+	}
+	second := first + 1 + leadingDigits(value[first+1:])
+	if second == len(value) || value[second] != value[first] || leadingDigits(value[second+1:]) != 4 {
+		return nil, 0
+	}
+	day, month, year, rest := value[:first], value[first+1:second], value[second+1:second+5], value[second+5:]
+	a, _ := text.ParseInt(day)
+	b, _ := text.ParseInt(month)
+	form := seenEitherFirst
+	switch {
+	case a > 12:
+		form = seenDayFirst
+	case b > 12:
+		form = seenMonthFirst
+	}
+	if form == seenMonthFirst || form == seenEitherFirst && order == monthFirst {
+		day, month = month, day
+	}
+	iso := append(append(r.respelled[:0], year...), '-')
+	iso = append(append(iso, month...), '-')
+	r.respelled = append(append(iso, day...), rest...)
+	return r.respelled, form
+}
+
+func classifyMoment(m text.Moment) Evidence {
+	e := seenDate
+	switch {
+	case m.HasZone:
+		e = seenZoned
+	case m.HasTime:
+		e = seenTimestamp
+	}
+	if m.Nanos%1000 != 0 {
+		e |= seenNanos
+	}
+	if _, ok := m.Value(column.TimestampNS); !ok {
+		e |= seenFarYear
+	}
+	return e
+}

@@ -1,0 +1,173 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/storage"
+)
+
+const (
+	wildcards = "*?[{"
+	// remoteRequests is how many requests are in flight while a table is listed and opened.
+	remoteRequests = 32
+)
+
+// List returns a table's files, each once, sorted by URL.
+func List(ctx context.Context, store storage.Store, d Definition) ([]storage.Object, error) {
+	l := &lister{store: store}
+	found, failures := make([][]storage.Object, len(d.URLs)), make([]error, len(d.URLs))
+	inParallel(len(d.URLs), remoteRequests, func(i int) { found[i], failures[i] = l.list(ctx, d.URLs[i]) })
+	for _, err := range failures {
+		if err != nil {
+			return nil, fmt.Errorf("table %q: %w", d.Name, err)
+		}
+	}
+	objects := slices.Concat(found...)
+	if len(objects) == 0 {
+		return nil, fault.Invalidf("table %q has no `url`", d.Name)
+	}
+	slices.SortFunc(objects, func(a, b storage.Object) int { return strings.Compare(a.URL, b.URL) })
+	return slices.CompactFunc(objects, func(a, b storage.Object) bool { return a.URL == b.URL }), nil
+}
+
+// inParallel leaves errors to its caller, so that the one reported doesn't depend on timing.
+func inParallel(count, limit int, do func(i int)) {
+	if count == 1 {
+		do(0)
+		return
+	}
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for i := range count {
+		group.Go(func() error { do(i); return nil })
+	}
+	_ = group.Wait() // no call fails
+}
+
+type lister struct{ store storage.Store }
+
+// list takes a URL as it is spelled before it takes it for a pattern, as names may hold brackets.
+func (l *lister) list(ctx context.Context, url string) ([]storage.Object, error) {
+	if !strings.Contains(url, "*") {
+		isBucket := storage.IsRemote(url) && strings.Count(url, "/") < 3
+		if !strings.HasSuffix(url, "/") && !isBucket {
+			object, err := l.store.Stat(ctx, url)
+			if !errors.Is(err, storage.ErrNotFound) {
+				return []storage.Object{object}, err
+			}
+		}
+		objects, err := l.below(ctx, strings.TrimSuffix(url, "/")+"/", "")
+		if errors.Is(err, storage.ErrNotFound) {
+			return nil, fault.Invalidf("%w: check the table's `url`", err)
+		}
+		if err != nil || len(objects) > 0 {
+			return objects, err
+		}
+	}
+	at := strings.IndexAny(url, wildcards)
+	if at < 0 {
+		return nil, fault.Invalidf("%s is not a file, nor a folder with files whose names don't start with _ or a dot: check the table's `url`", url)
+	}
+	root := url[:strings.LastIndexByte(url[:at], '/')+1]
+	if root == "s3://" {
+		return nil, fault.Invalidf("%s has a wildcard in its bucket: list one URL for each bucket", url)
+	}
+	objects, err := l.match(ctx, root, url[len(root):])
+	if err == nil && len(objects) == 0 || errors.Is(err, storage.ErrNotFound) {
+		return nil, fault.Invalidf("no file matches %s: check the table's `url`", url)
+	}
+	return objects, err
+}
+
+// match follows a pattern one name at a time, so that it lists only the folders that can match.
+func (l *lister) match(ctx context.Context, root, pattern string) ([]storage.Object, error) {
+	folders := []string{root}
+	var found []storage.Object
+	for pattern != "" {
+		name, rest, more := strings.Cut(pattern, "/")
+		if name == "**" || strings.Count(name, "{") > strings.Count(name, "}") {
+			break
+		}
+		var err error
+		if found, folders, err = l.children(ctx, folders, name); err != nil {
+			return nil, err
+		}
+		if pattern = rest; more {
+			found = nil
+		}
+	}
+	below, failures := make([][]storage.Object, len(folders)), make([]error, len(folders))
+	inParallel(len(folders), remoteRequests, func(i int) { below[i], failures[i] = l.below(ctx, folders[i], pattern) })
+	return append(found, slices.Concat(below...)...), firstError(failures)
+}
+
+func firstError(failures []error) error {
+	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
+		return failures[i]
+	}
+	return nil
+}
+
+// children returns what is directly in some folders and has a name that matches.
+func (l *lister) children(ctx context.Context, parents []string, pattern string) (files []storage.Object, folders []string, err error) {
+	matches := func(name string) bool {
+		matched, _ := doublestar.Match(pattern, name) // a malformed pattern matches nothing
+		return name == pattern || matched && (!isHidden(name) || isHidden(pattern))
+	}
+	var mutex sync.Mutex
+	failures := make([]error, len(parents))
+	inParallel(len(parents), remoteRequests, func(i int) {
+		objects, inner, err := l.store.Children(ctx, parents[i])
+		mutex.Lock()
+		defer mutex.Unlock()
+		failures[i] = err
+		for _, object := range objects {
+			if name := object.URL[len(parents[i]):]; !isMarker(name) && matches(name) {
+				files = append(files, object)
+			}
+		}
+		for _, folder := range inner {
+			if matches(strings.TrimSuffix(folder[len(parents[i]):], "/")) {
+				folders = append(folders, folder)
+			}
+		}
+	})
+	return files, folders, firstError(failures)
+}
+
+// below returns a folder's files at any depth, or those that match a pattern or lie in a folder that does.
+func (l *lister) below(ctx context.Context, folder, pattern string) ([]storage.Object, error) {
+	var objects []storage.Object
+	for object, err := range l.store.List(ctx, folder) {
+		if err != nil {
+			return nil, err
+		}
+		path := object.URL[len(folder):]
+		if isMarker(path) || slices.ContainsFunc(strings.Split(path, "/"), isHidden) {
+			continue
+		}
+		if pattern == "" || doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(strings.TrimSuffix(pattern, "/")+"/**/*", path) {
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}
+
+// isHidden lets a partition column's name start with an underscore, as Spark does.
+func isHidden(name string) bool {
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
+}
+
+// isMarker recognises the objects with which consoles and Hadoop stand in for folders.
+func isMarker(path string) bool {
+	return path == "" || strings.HasSuffix(path, "/") || strings.HasSuffix(path, "_$folder$")
+}

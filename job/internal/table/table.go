@@ -1,0 +1,123 @@
+// Package table makes one table of many CSV or Parquet files: it lists them, unites their columns, cuts them into
+// splits and scans those.
+//
+// A split of a CSV file can't know whether it starts within quotes, nor whether the inferred types hold for the rest
+// of the table. So scanning has two steps. Each Scan guesses, and returns what it found as a Report. Judge then
+// believes a report only if its split began where the one before it ended, which by induction from the start of the
+// file makes the rows, the errors and the types the same wherever the splits fall.
+package table
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/table/csv"
+	"github.com/tenon/tenon/storage"
+)
+
+// Definition is a table as a job describes it.
+type Definition struct {
+	Name   string
+	URLs   []string          // absolute: files, folders or globs
+	Format string            // csv, tsv or parquet; by default from the files
+	Types  map[string]string // SQL types by column
+	CSV    csv.ReadOptions
+}
+
+// Column is a column of a table.
+type Column struct {
+	column.Field
+	Inferred bool          `json:"inferred,omitempty"` // its type was guessed from text
+	Folder   bool          `json:"folder,omitempty"`   // its values come from key=value folders alone
+	Order    csv.DateOrder `json:"order,omitempty"`
+	Doubt    string        `json:"doubt,omitempty"` // why it can't be read; a query that leaves it out still runs
+}
+
+// Schema is all that a scanner needs besides a split.
+type Schema struct {
+	Name    string           `json:"name"`
+	Columns []Column         `json:"columns"`
+	CSV     *csv.ReadOptions `json:"csv,omitempty"` // nil for Parquet
+}
+
+// Table is a schema and its files, pinned to their versions.
+type Table struct {
+	Schema
+	Files []File  `json:"files"`
+	Rows  int64   `json:"rows"`  // estimated
+	Sizes []int64 `json:"sizes"` // per column: estimated bytes in memory
+}
+
+// File is one file of a table.
+type File struct {
+	storage.Object
+	Rows      int64      `json:"rows,omitempty"` // estimated
+	Layout    csv.Layout `json:"layout,omitzero"`
+	Positions []int      `json:"positions,omitempty"` // of a CSV record's fields in the table; none if they are its first columns
+	Groups    []Group    `json:"groups,omitempty"`
+}
+
+// Group is a Parquet row group.
+type Group struct {
+	Rows  int64 `json:"rows"`
+	Bytes int64 `json:"bytes"`
+}
+
+// guessedTextSize is the bytes in memory of a text value that was not measured.
+const guessedTextSize = 16
+
+// Retype widens an inferred column, or has it read as text. It never narrows one, so repeating a job for it ends.
+func (t *Table) Retype(position int, to column.Type) {
+	c := &t.Columns[position]
+	if to = csv.Wider(c.Type, to); to == c.Type {
+		return
+	}
+	c.Type, c.Doubt = to, ""
+	t.Sizes[position] = t.Rows * valueSize(to)
+}
+
+func valueSize(t column.Type) int64 {
+	if width := t.Width(); width > 0 {
+		return int64(width)
+	}
+	return guessedTextSize
+}
+
+// nameKey is the same for names that mean the same column.
+func nameKey(name string) string { return strings.ToLower(name) }
+
+// distinctNames names the unnamed columns of a file by position, and numbers the repeated ones.
+func distinctNames(names []string) []string {
+	written := make(map[string]bool, len(names))
+	for _, name := range names {
+		written[nameKey(name)] = true
+	}
+	distinct, taken, repeats := make([]string, len(names)), make(map[string]bool, len(names)), map[string]int{}
+	for i, name := range names {
+		base := name
+		if base == "" {
+			base = fmt.Sprint("column", i)
+		}
+		candidate := base
+		for taken[nameKey(candidate)] || candidate != name && written[nameKey(candidate)] {
+			repeats[nameKey(base)]++
+			candidate = fmt.Sprintf("%s_%d", base, repeats[nameKey(base)])
+		}
+		distinct[i], taken[nameKey(candidate)] = candidate, true
+	}
+	return distinct
+}
+
+// fileError says which file an error of reading is about, and classifies the store's.
+func fileError(table, url string, err error) error {
+	switch {
+	case errors.Is(err, storage.ErrChanged), errors.Is(err, storage.ErrNotFound):
+		return fault.Invalidf("table %q: %w: start a new run once nothing is writing to the table's files", table, err)
+	case fault.IsInvalid(err):
+		return fmt.Errorf("table %q: %s: %w", table, url, err)
+	}
+	return fmt.Errorf("table %q: %w", table, err)
+}
