@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# test.sh [GO_TEST_FLAG...]
+#
+# Builds the image from the Dockerfile, starts a cluster, runs test/kubernetes in it, and takes it down.
+# Needs root, buildah, and what cluster.sh lists.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+scratch=$(mktemp -d)
+export CLUSTER_DIR=$scratch/cluster BUILD_DIR=$scratch/build
+trap 'test/cluster/cluster.sh down && rm -rf "$scratch"' EXIT
+trap 'exit 1' INT TERM
+
+# The cluster has no network, so everything is fetched and built first.
+go mod download
+test/cluster/build-image.sh . tenon:test "$scratch/tenon.tar"
+size=$(stat -c %s "$scratch/tenon.tar")
+echo "the image is $((size / 1000000)) MB"
+((size < 100000000))
+go test -c -tags kubernetes -o /dev/null ./test/kubernetes
+
+test/cluster/cluster.sh up
+test/cluster/cluster.sh load "$scratch/tenon.tar"
+TENON_TEST_IMAGE=localhost/tenon:test test/cluster/cluster.sh exec \
+	go test -tags kubernetes -count 1 -v -parallel 3 "$@" ./test/kubernetes

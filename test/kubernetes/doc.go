@@ -1,0 +1,10 @@
+// Package kubernetes holds end-to-end tests that need a real cluster, and so are behind the build tag "kubernetes".
+// test/cluster/test.sh starts a cluster and runs them. For a cluster of your own, see "Testing" in docs/kubernetes.md.
+//
+// They need kubectl, and these variables:
+//
+//	KUBECONFIG               a cluster in which they may create and delete namespaces
+//	TENON_TEST_IMAGE         an image built from the Dockerfile, already on the nodes
+//	AWS_ENDPOINT_URL         an S3 server in which they may create buckets, with the other AWS_* variables for it
+//	TENON_TEST_POD_ENDPOINT  that server as pods reach it, if it differs
+package kubernetes

@@ -1,0 +1,169 @@
+//go:build kubernetes
+
+package kubernetes
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	batchv1 "k8s.io/api/batch/v1"
+)
+
+// oddText must reach the rows as it is.
+const oddText = `it's $(LAKE) $$ {{x}} \`
+
+func TestOnACluster(t *testing.T) {
+	s := newSuite(t)
+	for _, test := range []struct {
+		name string
+		run  func(*namespace)
+	}{ // the slowest first
+		{"evictions", testEvictions},
+		{"apply", testApply},
+		{"Argo step", testArgoStep},
+		{"stopped Argo step", testStoppedArgoStep},
+		{"example", testExample},
+		{"bad CSV row", testBadRow},
+		{"damaged Parquet page", testDamagedPage},
+		{"delete", testDelete},
+		{"kubeconfig", testKubeconfig},
+		{"obstacles", testObstacles},
+	} {
+		t.Run(test.name, func(t *testing.T) { test.run(s.newNamespace(t)) })
+	}
+}
+
+func testApply(n *namespace) {
+	n.apply()
+	n.awaitJob("orders", "complete")
+	n.wantRows(n.joined)
+	if maps, reduces := len(n.pods("map")), len(n.pods("reduce")); maps < 3 || reduces < 3 {
+		n.t.Errorf("there were %d map pods and %d reduce pods", maps, reduces)
+	}
+	for _, pod := range n.pods("") {
+		if limit := pod.Spec.Containers[0].Resources.Limits.Memory().String(); limit != "256Mi" || ending(pod).Reason != "Completed" {
+			n.t.Errorf("%s, limited to %s, ended as %+v", pod.Name, limit, ending(pod))
+		}
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.mostLive != 3 {
+		n.t.Errorf("with a parallelism of 3, there were %d task pods at once", n.mostLive)
+	}
+}
+
+func testEvictions(n *namespace) {
+	n.apply()
+	n.evict("map")
+	n.evict("driver") // its successor takes ten seconds, as does the map pod's
+	n.evict("reduce")
+	n.awaitJob("orders", "complete")
+	n.wantRows(n.joined)
+	if log := n.kubectl("logs", "job/orders"); !strings.Contains(log, "adopted a Job") {
+		n.t.Errorf("the second driver's log is\n%s", log)
+	}
+	runs := map[string]bool{}
+	for _, job := range n.jobs() {
+		if job.Status.Failed > 0 {
+			n.t.Errorf("evictions cost %s %d retries", job.Name, job.Status.Failed)
+		}
+		if job.Name != "orders" {
+			runs[job.Labels["tenon/run"]] = true
+		}
+	}
+	if len(runs) != 1 {
+		n.t.Errorf("the Jobs belong to the runs %v", runs)
+	}
+}
+
+// testExample applies k8s/examples twice over, with a name that no Job could have.
+func testExample(n *namespace) {
+	const examples = "../../k8s/examples/"
+	n.kubectl("apply", "--dry-run=server", "--warnings-as-errors", "--server-side", "--force-conflicts",
+		"-f", examples+"minio.yaml", "-f", examples+"manifests.yaml", "-f", examples+"indexed-jobs.yaml")
+	settings := []string{"name=Flights (EU) $(LAKE) " + strings.Repeat("x", 70), "output.url=${LAKE}/" + n.name, "output.mode=append"}
+	for _, table := range []string{"carriers", "flights"} {
+		data, err := os.ReadFile("../../examples/airline/" + table + ".csv")
+		if err != nil {
+			n.t.Fatal(err)
+		}
+		n.put(n.t, "airline/"+table+".csv", data)
+		settings = append(settings, fmt.Sprintf("tables.%s=${LAKE}/airline/%[1]s.csv", table))
+	}
+	manifests := n.run(n.t, append([]string{"render", examples + "job.yaml", "--set=params.day=2008-01-03"}, n.flags(settings...)...)...)
+	var want []string
+	for range 2 {
+		created := strings.Fields(n.pipe(manifests, "apply", "--filename=-", "--output=name"))
+		n.kubectl("wait", created[len(created)-1], "--for=condition=complete", "--timeout=2m")
+		want = append(want,
+			"XA\tExample Air\t2008-01-03\tXA\t102\tORD\tATL\t1750\t7\t606\n", "XB\tSample Airways, Inc.\t2008-01-03\tXB\t221\tDEN\tORD\t815\t-2\t888\n")
+		slices.Sort(want)
+		n.wantRows(want)
+		n.pipe(manifests, "delete", "--filename=-")
+	}
+}
+
+// wantFinalFailure checks that the run fails at once, in a pod of the given kind, and says why.
+func (n *namespace) wantFinalFailure(kind string, causes ...string) {
+	n.t.Helper()
+	n.awaitJob("orders", "failed")
+	drivers := n.pods("driver")
+	end, log := ending(drivers[0]), n.kubectl("logs", "job/orders")
+	for _, cause := range causes {
+		if len(drivers) != 1 || end.ExitCode != 65 || !strings.Contains(end.Message, cause) || !strings.Contains(log, cause) {
+			n.t.Errorf("%d drivers; want %q in the ending %+v and the log\n%s", len(drivers), cause, end, log)
+		}
+	}
+	found := false
+	for _, pod := range n.pods("") {
+		if count := pod.Annotations[batchv1.JobIndexFailureCountAnnotation]; count != "" && count != "0" {
+			n.t.Errorf("%s is a retry", pod.Name)
+		}
+	}
+	for _, pod := range n.pods(kind) {
+		found = found || ending(pod).ExitCode == 65
+	}
+	if !found {
+		n.t.Errorf("no %s pod exited with 65", kind)
+	}
+	n.wantRows(nil)
+}
+
+func testBadRow(n *namespace) {
+	n.put(n.t, "bad.csv", table("id,cents", 200_000, func(i int) string {
+		if i == 123_456 {
+			return "1,many"
+		}
+		return fmt.Sprintf("%d,%[1]d", i)
+	}))
+	manifests := n.apply("tables.orders={url: '${LAKE}/bad.csv', types: {cents: INTEGER}}", "query=SELECT * FROM orders", "tuning.splitSize=1Mi")
+	n.wantFinalFailure("driver", "bad.csv", "123458", "cents")
+	n.pipe(manifests, "delete", "--filename=-")
+	n.awaitNone("jobs,pods")
+}
+
+func testDamagedPage(n *namespace) {
+	folder := n.t.TempDir()
+	path := filepath.Join(folder, "good.parquet")
+	n.run(n.t, "query", "-t", "c="+n.lake+"/customers.csv", "-o", path, "--set=work="+folder+"/work", "SELECT * FROM c")
+	data, err := os.ReadFile(path)
+	if err != nil {
+		n.t.Fatal(err)
+	}
+	copy(data[len("PAR1"):], slices.Repeat([]byte{0xff}, 64))
+	n.put(n.t, "damaged.parquet", data)
+	n.apply("tables.customers=${LAKE}/damaged.parquet", "query=SELECT * FROM customers")
+	n.wantFinalFailure("map", "damaged.parquet")
+}
+
+func testDelete(n *namespace) {
+	manifests := n.apply()
+	n.awaitRunning("map")
+	n.pipe(manifests, "delete", "--filename=-")
+	n.awaitNone("jobs,pods")
+	n.wantRows(nil)
+}
