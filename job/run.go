@@ -61,9 +61,7 @@ func Run(ctx context.Context, spec *Spec, opts Options) (*Result, error) {
 		job, err = spec.newJob(opts)
 	}
 	if err == nil {
-		job.Describe = func(o *run.Outcome) ([]byte, error) {
-			return json.MarshalIndent(newResult(name, opts.RunID, o, requests()), "", "  ")
-		}
+		job.Describe = spec.describer(opts.RunID, requests)
 		driver := run.NewDriver(job)
 		var stored []byte
 		if stored, err = drive(ctx, driver, job, opts); stored != nil {
@@ -78,37 +76,44 @@ func Run(ctx context.Context, spec *Spec, opts Options) (*Result, error) {
 	return newResult(name, opts.RunID, outcome, requests()), err
 }
 
-// drive returns result.json once the run has one, and perhaps an error in cleaning up after that.
-func drive(ctx context.Context, driver *run.Driver, job *run.Job, opts Options) ([]byte, error) {
-	executor := opts.Executor
-	if executor == nil {
-		executor = localExecutor{job.Store, job.Resources}
-	}
-	var executed []run.Stage
-	for {
-		step, err := driver.Advance(ctx)
-		if err == nil && step.Result == nil {
-			if slices.ContainsFunc(step.Stages, func(s run.Stage) bool { return slices.Contains(executed, s) }) {
-				err = errors.New("the executor finished a stage whose tasks have not all committed")
-			} else if err = execute(ctx, executor, step.Stages, opts); fault.IsInvalid(err) && !errors.Is(err, storage.ErrDenied) {
-				step, err = driver.Abandon(ctx, err)
-			}
-			executed = step.Stages
-		}
-		if step.Result != nil {
-			return step.Result, err
-		}
-		if err != nil {
-			// Another driver may have finished the run, and swept away what this one was reading.
-			if result := driver.Finished(ctx); result != nil {
-				return result, nil
-			}
-			return nil, err
-		}
+// describer returns the function that makes a run's result.json.
+func (s *Spec) describer(id string, requests func() storage.Requests) func(*run.Outcome) ([]byte, error) {
+	return func(o *run.Outcome) ([]byte, error) {
+		return json.MarshalIndent(newResult(s.Name, id, o, requests()), "", "  ")
 	}
 }
 
-func execute(ctx context.Context, executor Executor, released []run.Stage, opts Options) error {
+// drive returns result.json once the run has one, and perhaps an error in cleaning up after that.
+func drive(ctx context.Context, driver *run.Driver, job *run.Job, opts Options) (result []byte, err error) {
+	if opts.Executor == nil {
+		opts.Executor = localExecutor{job.Store, job.Resources}
+	}
+	step, err := driver.Advance(ctx)
+	if len(step.Stages) > 0 {
+		pulse := driver.StartPulse(ctx)
+		defer func() { pulse.Stop(ctx, result != nil, err) }()
+	}
+	for err == nil && step.Result == nil {
+		executed := step.Stages
+		if err = execute(ctx, executed, opts); err == nil {
+			step, err = driver.Advance(ctx)
+		} else if fault.IsInvalid(err) && !errors.Is(err, storage.ErrDenied) {
+			step, err = driver.Abandon(ctx, err)
+		}
+		if err == nil && slices.ContainsFunc(step.Stages, func(s run.Stage) bool { return slices.Contains(executed, s) }) {
+			err = errors.New("the executor finished a stage whose tasks have not all committed")
+		}
+	}
+	if step.Result == nil {
+		// Another driver may have finished the run, and swept away what this one was reading.
+		if result := driver.Finished(ctx); result != nil {
+			return result, nil
+		}
+	}
+	return step.Result, err
+}
+
+func execute(ctx context.Context, released []run.Stage, opts Options) error {
 	stages := make([]Stage, len(released))
 	done := func(stage, tasks int) {
 		if opts.OnProgress != nil {
@@ -119,7 +124,7 @@ func execute(ctx context.Context, executor Executor, released []run.Stage, opts 
 		stages[i] = Stage{Run: opts.RunID, Name: s.Name, Ref: s.Folder, Tasks: s.Tasks}
 		done(i, 0)
 	}
-	return executor.Execute(ctx, stages, done)
+	return opts.Executor.Execute(ctx, stages, done)
 }
 
 func storedResult(stored []byte, cleanup error, logger *slog.Logger) (*Result, error) {

@@ -162,9 +162,13 @@ func sweep(ctx context.Context, store storage.Store, folder string, published ..
 	if _, err := store.Stat(ctx, folder+planName); errors.Is(err, storage.ErrNotFound) {
 		return nil
 	}
+	return removeScratch(ctx, store, folder, published...)
+}
+
+func removeScratch(ctx context.Context, store storage.Store, folder string, published ...output.File) error {
 	err := output.AbortRecorded(ctx, store, folder+ledgerFolder, published)
 	if err == nil {
-		scratch := []string{dataFolder, stagesFolder, roundsFolder, ledgerFolder, printFolder}
+		scratch := []string{dataFolder, stagesFolder, roundsFolder, ledgerFolder, printFolder, signsFolder}
 		err = inParallel(ctx, len(scratch), func(ctx context.Context, i int) error { return store.DeleteFolder(ctx, folder+scratch[i]) })
 	}
 	if err == nil {

@@ -14,10 +14,11 @@ import (
 
 // Driver moves one run forward. All that it remembers are records, which never change.
 type Driver struct {
-	job    *Job
-	plan   *planRecord
-	rounds []*roundRecord
-	seals  map[string]*sealRecord // by the stage's name
+	job     *Job
+	plan    *planRecord
+	rounds  []*roundRecord
+	seals   map[string]*sealRecord // by the stage's name
+	resumed bool                   // another driver made the plan
 }
 
 // NewDriver returns a driver for a run that may be new, under way or finished.
@@ -81,7 +82,7 @@ func (d *Driver) start(ctx context.Context) error {
 			return err
 		}
 	}
-	if recorded != own {
+	if d.resumed = recorded != own; d.resumed {
 		if err := job.checkResumable(ctx, recorded); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/metrics"
 	"slices"
 	"sync"
 	"time"
@@ -157,7 +158,7 @@ func (a *attempt) settle(ctx context.Context, commitURL string, won bool) error 
 
 // RunLocally runs all tasks of a stage in this process. done is told how many have finished, by one goroutine at a time.
 func RunLocally(ctx context.Context, store storage.Store, stage Stage, resources plan.Resources, done func(tasks int)) error {
-	defer runtime.GC() // The next stage's buffers should take the place of this one's, not lie beside them.
+	defer collectGarbage()
 	worker := NewWorker(store, stage.Folder, resources)
 	group, ctx := errgroup.WithContext(ctx)
 	// One task more than there are cores keeps them busy while another commits.
@@ -181,4 +182,13 @@ func RunLocally(ctx context.Context, store storage.Store, stage Stage, resources
 	}
 	err := group.Wait()
 	return errors.Join(err, worker.Close())
+}
+
+// collectGarbage lets the next stage's buffers take the place of the last one's, and not lie beside them.
+func collectGarbage() {
+	const worthwhileBytes = 32 << 20
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	if metrics.Read(heap); heap[0].Value.Uint64() > worthwhileBytes {
+		runtime.GC()
+	}
 }

@@ -1,0 +1,95 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/tenon/tenon/storage"
+)
+
+// Status is what the store says of a run.
+type Status struct {
+	ID        string
+	Result    []byte // result.json, if the run has ended
+	Leftovers bool   // it holds more than its lasting records
+
+	// Of a run that has not ended:
+	Started, LastSeen time.Time
+	Alive             bool
+	Stopped           string // why its last driver left
+
+	folder string
+}
+
+// planHeader is the part of a plan that every version has.
+type planHeader struct {
+	Started     time.Time         `json:"started"`
+	Fingerprint map[string]string `json:"fingerprint"`
+}
+
+// List returns the status of each run in a job's folder, by ID.
+func List(ctx context.Context, store storage.Store, jobFolder string) ([]Status, error) {
+	_, folders, err := store.Children(ctx, jobFolder)
+	if err != nil {
+		return nil, fmt.Errorf("list runs: %w", err)
+	}
+	slices.Sort(folders)
+	all := make([]Status, len(folders))
+	err = inParallel(ctx, len(all), func(ctx context.Context, i int) error {
+		all[i] = Status{ID: path.Base(folders[i]), folder: folders[i]}
+		return all[i].read(ctx, store)
+	})
+	// A folder with neither a plan nor a result is not a run's, so it is not ours to remove.
+	return slices.DeleteFunc(all, func(s Status) bool { return s.Result == nil && s.Started.IsZero() }), err
+}
+
+func (s *Status) read(ctx context.Context, store storage.Store) error {
+	objects, folders, err := store.Children(ctx, s.folder)
+	if err != nil {
+		return fmt.Errorf("list run: %w", err)
+	}
+	has := func(name string) bool {
+		return slices.ContainsFunc(objects, func(o storage.Object) bool { return o.URL == s.folder+name })
+	}
+	s.Leftovers = has(planName) || len(folders) > 0
+	if !has(resultName) {
+		plan, err := read[planHeader](ctx, store, s.folder+planName)
+		if err != nil {
+			return err
+		}
+		if plan != nil {
+			s.Started = plan.Started
+			return s.readSigns(ctx, store)
+		}
+	}
+	if s.Result, err = store.Get(ctx, s.folder+resultName); !errors.Is(err, storage.ErrNotFound) {
+		return err
+	}
+	return nil
+}
+
+// Clean ends the run in job.Folder, and removes what it left. If the run was decided, Clean carries that out, even
+// if it is to publish. Otherwise it decides to abandon the run, so that no driver that wakes can publish it.
+func Clean(ctx context.Context, job *Job) error {
+	if _, err := job.Store.Stat(ctx, job.Folder+resultName); err == nil {
+		return removeScratch(ctx, job.Store, job.Folder)
+	} else if !errors.Is(err, storage.ErrNotFound) {
+		return fmt.Errorf("read result: %w", err)
+	}
+	plan, err := read[planHeader](ctx, job.Store, job.Folder+planName)
+	if plan == nil { // It has just ended by itself.
+		return err
+	}
+	abandon := &decisionRecord{Fingerprint: plan.Fingerprint}
+	abandon.Started, abandon.Failure = plan.Started, "the run was unfinished, and tenon clean removed it; use a new run ID"
+	decision, err := establish(ctx, job.Store, job.Folder+decisionName, abandon)
+	if err != nil {
+		return err
+	}
+	_, err = NewDriver(job).carryOut(ctx, decision)
+	return err
+}

@@ -1,0 +1,104 @@
+package job
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/tenon/tenon/job/internal/run"
+	"github.com/tenon/tenon/storage"
+)
+
+// The states of a run that has no Result yet.
+const (
+	Running = "running"
+	Stopped = "stopped" // no driver is alive; running the job with the run's ID resumes it
+)
+
+// RunStatus is what the work folder says of a run.
+type RunStatus struct {
+	Run      string    `json:"run"`
+	State    string    `json:"state"`
+	Started  time.Time `json:"started"`
+	LastSeen time.Time `json:"lastSeen"`        // when it ended, or last showed a sign of life
+	Error    string    `json:"error,omitempty"` // why it failed or stopped, if that is known
+	Result   *Result   `json:"result,omitempty"`
+
+	leftovers bool
+}
+
+// Status returns the job's runs, oldest first.
+func Status(ctx context.Context, spec *Spec) ([]RunStatus, error) {
+	spec, err := spec.normalized()
+	if err != nil {
+		return nil, err
+	}
+	return spec.status(ctx, storage.New())
+}
+
+func (s *Spec) status(ctx context.Context, store storage.Store) ([]RunStatus, error) {
+	listed, err := run.List(ctx, store, s.Work+s.Name+"/")
+	if err != nil {
+		return nil, err
+	}
+	runs := make([]RunStatus, len(listed))
+	for i, found := range listed {
+		r := RunStatus{Run: found.ID, State: Stopped, Started: found.Started, LastSeen: found.LastSeen, Error: found.Stopped, leftovers: found.Leftovers}
+		if found.Result != nil {
+			if err := json.Unmarshal(found.Result, &r.Result); err != nil || r.Result == nil {
+				return nil, fmt.Errorf("decode result.json of run %s: %w", found.ID, err)
+			}
+			r.State, r.Started, r.LastSeen, r.Error = r.Result.State, r.Result.Started, r.Result.Finished, r.Result.Error
+		} else if found.Alive {
+			r.State, r.Error = Running, ""
+		}
+		runs[i] = r
+	}
+	slices.SortStableFunc(runs, func(a, b RunStatus) int { return a.Started.Compare(b.Started) })
+	return runs, nil
+}
+
+// CleanOptions say what Clean does.
+type CleanOptions struct {
+	Idle   time.Duration // how long a stopped run must have been so
+	Remove bool          // false only lists
+
+	store storage.Store
+}
+
+// Clean returns the job's dead runs that left something behind, and with Remove, removes that. A stopped run can then
+// no longer be resumed, but one that had begun to publish is finished. Running runs and published data are left alone.
+func Clean(ctx context.Context, spec *Spec, opts CleanOptions) ([]RunStatus, error) {
+	spec, err := spec.normalized()
+	if err != nil {
+		return nil, err
+	}
+	if opts.store == nil {
+		opts.store = storage.New()
+	}
+	runs, err := spec.status(ctx, opts.store)
+	runs = slices.DeleteFunc(runs, func(r RunStatus) bool {
+		return !r.leftovers || r.State == Running || r.State == Stopped && time.Since(r.LastSeen) < opts.Idle
+	})
+	if err != nil || !opts.Remove {
+		return runs, err
+	}
+	for i, r := range runs {
+		if err := spec.clean(ctx, opts.store, r.Run); err != nil {
+			return runs[:i], fmt.Errorf("clean run %s: %w", r.Run, err)
+		}
+	}
+	return runs, nil
+}
+
+func (s *Spec) clean(ctx context.Context, store storage.Store, id string) error {
+	job, err := s.newJob(Options{RunID: id, Stdout: io.Discard, store: store})
+	if err != nil {
+		return err
+	}
+	job.Describe = s.describer(id, func() storage.Requests { return storage.Requests{} })
+	return run.Clean(ctx, job)
+}
