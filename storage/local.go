@@ -131,12 +131,13 @@ func (localStore) Create(ctx context.Context, path string, data []byte) error {
 		return err
 	}
 	folder := filepath.Dir(path)
+	existing := nearestExisting(folder)
 	// An empty file is whole from the start, and so no crash leaves a temporary file beside a marker.
 	first := path
 	if len(data) > 0 {
 		first = filepath.Join(folder, privatePrefix+rand.Text())
 	}
-	file, err := createFile(first, os.O_EXCL, makeDurableFolder)
+	file, err := createFile(first, os.O_EXCL)
 	if err == nil {
 		_, err = file.Write(data)
 		err = errors.Join(err, file.Sync(), file.Close())
@@ -153,7 +154,7 @@ func (localStore) Create(ctx context.Context, path string, data []byte) error {
 	if err != nil {
 		return localError(err)
 	}
-	return syncFolder(folder)
+	return syncFolders(folder, existing)
 }
 
 func (localStore) Delete(ctx context.Context, paths ...string) error {

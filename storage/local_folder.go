@@ -77,19 +77,6 @@ func (s localStore) List(ctx context.Context, folder string) iter.Seq2[Object, e
 	}
 }
 
-func makeFolder(folder string) error { return os.MkdirAll(folder, 0o777) }
-
-// makeDurableFolder also syncs the name of each folder that it makes.
-func makeDurableFolder(folder string) error {
-	existing := nearestExisting(folder)
-	err := makeFolder(folder)
-	for err == nil && folder != existing {
-		folder = filepath.Dir(folder)
-		err = syncFolder(folder)
-	}
-	return err
-}
-
 // nearestExisting returns a clean path, or else the nearest above it that exists.
 func nearestExisting(path string) string {
 	for path != filepath.Dir(path) {
@@ -103,31 +90,41 @@ func nearestExisting(path string) string {
 
 // inFolder runs a step that needs a folder, and makes the folder whenever the step finds it missing. Once is not
 // enough, because other processes remove folders that they find empty.
-func inFolder(folder string, makeIt func(string) error, step func() error) error {
-	const tries = 20
+func inFolder(folder string, step func() error) error {
+	const tries = 100
 	err := step()
-	for try := 0; try < tries && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, errFolderRace)); try++ {
-		if err = makeIt(folder); err == nil {
-			err = step()
-		} else if errors.Is(err, fs.ErrExist) {
-			err = errFolderRace
+	for try := 0; try < tries && errors.Is(err, fs.ErrNotExist); try++ {
+		if err := os.MkdirAll(folder, 0o777); err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
+		err = step()
 	}
 	return err
 }
 
-var errFolderRace = errors.New("its folder is a broken link, or keeps being removed")
-
-func createFile(path string, flags int, makeIt func(string) error) (file *os.File, err error) {
-	err = inFolder(filepath.Dir(path), makeIt, func() error {
+func createFile(path string, flags int) (file *os.File, err error) {
+	err = inFolder(filepath.Dir(path), func() error {
 		file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, 0o666)
 		return err
 	})
 	return file, err
 }
 
+// syncFolders syncs a folder and those above it, up to one that existed before: each holds a new name.
+func syncFolders(folder, existing string) error {
+	err := syncFolder(folder)
+	for err == nil && len(folder) > len(existing) {
+		folder = filepath.Dir(folder)
+		err = syncFolder(folder)
+	}
+	return err
+}
+
 func syncFolder(folder string) error {
 	file, err := os.Open(folder)
+	if errors.Is(err, fs.ErrPermission) { // a drop box: it can be written to, but not opened
+		return nil
+	}
 	if err != nil {
 		return localError(err)
 	}

@@ -24,7 +24,7 @@ func (localStore) Write(ctx context.Context, path string, _ int) (Writer, error)
 	if err := checkLocal(ctx, path); err != nil {
 		return nil, err
 	}
-	file, err := createFile(path, os.O_TRUNC, makeFolder)
+	file, err := createFile(path, os.O_TRUNC)
 	if err != nil {
 		return nil, localError(err)
 	}
@@ -53,7 +53,7 @@ func (localStore) Fill(ctx context.Context, upload *Upload, _ int) (Writer, erro
 	if err := checkStaged(ctx, *upload); err != nil {
 		return nil, err
 	}
-	file, err := createFile(upload.ID, os.O_TRUNC, makeDurableFolder)
+	file, err := createFile(upload.ID, os.O_TRUNC)
 	if err != nil {
 		return nil, localError(err)
 	}
@@ -112,7 +112,8 @@ func (w *localWriter) seal() error {
 		return readError(err)
 	}
 	w.upload.Size, w.upload.Parts = w.size, []Part{{ETag: versionOf(info)}}
-	return syncFolder(filepath.Dir(w.file.Name()))
+	staging := filepath.Dir(w.file.Name())
+	return syncFolders(staging, filepath.Dir(staging))
 }
 
 func (w *localWriter) Discard() {
@@ -150,7 +151,7 @@ func (localStore) Complete(ctx context.Context, upload Upload) error {
 		return err
 	}
 	folder := filepath.Dir(upload.URL)
-	err := inFolder(folder, makeDurableFolder, func() error {
+	err := inFolder(folder, func() error {
 		err := holds(upload.ID, upload)
 		if errors.Is(err, ErrNotFound) {
 			return holds(upload.URL, upload)
@@ -164,7 +165,8 @@ func (localStore) Complete(ctx context.Context, upload Upload) error {
 		return localError(err)
 	}
 	removeIfEmpty(filepath.Dir(upload.ID))
-	return readError(syncFolder(folder))
+	// The folder that held the staging folder was the nearest to exist.
+	return readError(syncFolders(folder, filepath.Dir(filepath.Dir(upload.ID))))
 }
 
 func (localStore) Abort(ctx context.Context, upload Upload) error {
