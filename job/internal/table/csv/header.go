@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/text"
 )
 
 func (d *Dialect) isHeaderless() bool { return d.options.Header != nil && !*d.options.Header }
@@ -54,15 +55,15 @@ func (in *inspector) describe(first *Head) error {
 
 // checkFirstRow refuses what is not text at all, and a header that can't be read.
 func (in *inspector) checkFirstRow(row record) error {
-	text := in.text(row)
+	line := in.text(row)
 	switch {
-	case bytes.HasPrefix(text, []byte("PK\x03\x04")):
+	case bytes.HasPrefix(line, []byte("PK\x03\x04")):
 		return fault.Invalidf("this is a ZIP archive or a workbook: unpack it, or save it as CSV")
-	case len(text) > maxRecord:
+	case len(line) > maxRecord:
 		return errLongRecord
-	case in.isHeaderless() && bytes.IndexByte(text[:min(len(text), 2)], 0) < 0:
+	case in.isHeaderless() && bytes.IndexByte(line[:min(len(line), 2)], 0) < 0:
 		return nil // it is a row like any other
-	case bytes.IndexByte(text, 0) >= 0:
+	case bytes.IndexByte(line, 0) >= 0:
 		return fault.Invalidf("the first row has NUL bytes: if the file is CSV at all, set `encoding`, such as utf-16le")
 	}
 	if flaw := in.flaw(row, Layout{Transcoded: in.head.Layout.Transcoded, Width: int(row.fields)}, false); flaw != "" {
@@ -111,7 +112,7 @@ func (in *inspector) decideHeader(rows []record, first *Head) error {
 	}
 	likeHeader, likeData := in.looks(rows)
 	switch {
-	case likeHeader && likeData && len(in.options.Names) > 0:
+	case likeHeader && likeData && len(in.options.Names) > 0, !likeHeader && first == nil && in.countsYears(rows):
 		return fault.Invalidf("the first row could be a header or data: set `header`")
 	case likeHeader || likeData:
 		head.HasHeader = likeHeader
@@ -125,6 +126,21 @@ func (in *inspector) decideHeader(rows []record, first *Head) error {
 		return fault.Invalidf("of this file and the table's first, only one seems to have a header: set `header`, or give `names`")
 	}
 	return nil
+}
+
+// countsYears reports whether the first of some rows ends like "2020,2021" above values that are no years. It looks
+// like data, but is often the header of a table with a column for each year.
+func (in *inspector) countsYears(rows []record) bool {
+	last := int(rows[0].fields) - 1
+	year := func(row record, field int) int64 {
+		value, _ := in.value(row, max(field, 0))
+		if n, _ := text.ParseInt(value); n >= 1900 && n < 2100 {
+			return n
+		}
+		return 0
+	}
+	return len(in.options.Names) == 0 && len(rows) > 1 && year(rows[0], last) == year(rows[0], last-1)+1 &&
+		!slices.ContainsFunc(rows[1:], func(row record) bool { return year(row, last) != 0 })
 }
 
 // titleRows counts the rows above the header, such as a title or an export's comments.
@@ -157,9 +173,9 @@ func (in *inspector) isLoneCell(row record) bool {
 // areTitles judges the rows above a table of nothing but text, where no types tell the header from data.
 func (in *inspector) areTitles(above []record, header record) bool {
 	last := above[len(above)-1]
-	text := in.text(last)
-	gap := afterLineEnd(in.data, in.start(last)+len(text)) < in.start(header)
-	if first, _ := in.value(last, 0); gap || len(first) == 0 && in.isLoneCell(last) || text[0] == '#' && last.fields < header.fields {
+	line := in.text(last)
+	gap := afterLineEnd(in.data, in.start(last)+len(line)) < in.start(header)
+	if first, _ := in.value(last, 0); gap || len(first) == 0 && in.isLoneCell(last) || line[0] == '#' && last.fields < header.fields {
 		return true
 	}
 	for _, row := range above {
