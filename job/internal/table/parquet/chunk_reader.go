@@ -131,7 +131,7 @@ func (c *chunkReader) beginPage() error {
 }
 
 func (c *chunkReader) readDictionary(header format.DictionaryPageHeader) error {
-	if c.hasDictionary || header.NumValues < 0 || header.Encoding != format.Plain && header.Encoding != format.PlainDictionary {
+	if c.hasDictionary || header.NumValues < 0 || header.Encoding != format.Plain && header.Encoding != plainDictionary {
 		return damaged("a dictionary is not valid")
 	}
 	if c.body.page.Bytes > maxValueBytes {
@@ -224,7 +224,7 @@ func (c *chunkReader) chooseDecoder(encoding format.Encoding) (err error) {
 	physical, b := c.leaf.Physical, &c.body
 	length := max(int(c.leaf.Length), c.physical.Type.Width())
 	switch {
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+	case encoding == plainDictionary || encoding == format.RLEDictionary:
 		return c.beginIndices()
 	case physical == format.Boolean && (encoding == format.Plain || encoding == format.RLE):
 		return c.beginBooleans(encoding)

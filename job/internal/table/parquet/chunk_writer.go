@@ -190,7 +190,7 @@ func (c *chunkWriter) writeDictionary(w *workspace) error {
 	w.values = appendPlain(w.values[:0], values, c.leaf.node)
 	header := pageHeader{
 		Type:       format.DictionaryPage,
-		Dictionary: thrift.New(format.DictionaryPageHeader{NumValues: int32(values.Len), Encoding: format.PlainDictionary}),
+		Dictionary: thrift.New(format.DictionaryPageHeader{NumValues: int32(values.Len), Encoding: plainDictionary}),
 	}
 	return c.writePage(&c.dictionaryPage, header, nil, w.values, new(snappyChooser), w)
 }
@@ -209,7 +209,7 @@ func (c *chunkWriter) writeDataPage(w *workspace) error {
 	switch {
 	case len(c.indices) > 0:
 		w.values = appendHybrid(append(w.values[:0], byte(c.indexWidth())), c.indices, c.indexWidth())
-		data.Encoding, values, chooser = format.PlainDictionary, w.values, &c.indexSnappy
+		data.Encoding, values, chooser = plainDictionary, w.values, &c.indexSnappy
 	case c.leaf.Physical == format.Boolean:
 		values = packBooleans(c.plain)
 	}
@@ -291,7 +291,7 @@ func (c *chunkWriter) describe(offset int64) chunkMetadata {
 		DataOffset: offset + int64(c.dictionaryPage.size),
 	}
 	if c.dictionaryPage.size > 0 {
-		m.DictionaryOffset, m.Encodings = offset, slices.Insert(m.Encodings, 0, format.PlainDictionary)
+		m.DictionaryOffset, m.Encodings = offset, slices.Insert(m.Encodings, 0, plainDictionary)
 	}
 	if c.hasPlainPages {
 		m.Encodings = slices.Insert(m.Encodings, 0, format.Plain)

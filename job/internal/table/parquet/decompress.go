@@ -55,7 +55,7 @@ func (d *decompressors) open(codec format.CompressionCodec, r io.Reader) (stream
 
 // finish reads a stream's end, where its own checksum is, and takes it back.
 func (d *decompressors) finish(codec format.CompressionCodec, stream streamDecompressor) error {
-	if _, err := io.ReadFull(stream, make([]byte, 1)); err != io.EOF { //nolint:errorlint // ReadFull returns it bare
+	if _, err := io.ReadFull(stream, make([]byte, 1)); err != io.EOF {
 		return errCorrupt
 	}
 	d.idle[codec] = append(d.idle[codec], stream)

@@ -81,7 +81,7 @@ func TestEncodingSuitsTheValues(t *testing.T) {
 		file := encode(t, want, "", 64<<20, column.BatchRows)
 		same(t, decode(t, file), want)
 		got := footerOf(t, file).metadata.Groups[0].Chunks[0].Chunk.Encodings
-		if slices.Contains(got, format.PlainDictionary) != c.dictionary || slices.Contains(got, format.Plain) != c.plain {
+		if slices.Contains(got, plainDictionary) != c.dictionary || slices.Contains(got, format.Plain) != c.plain {
 			t.Errorf("%s: got the encodings %v", name, got)
 		}
 	}

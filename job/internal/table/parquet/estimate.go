@@ -103,7 +103,7 @@ func estimateSize(l leaf, t column.Type, chunk *chunkMetadata) int64 {
 
 // sharesBytes reports whether an encoding may store values in far fewer bytes than they have.
 func sharesBytes(e format.Encoding) bool {
-	return e == format.PlainDictionary || e == format.RLEDictionary || e == format.DeltaByteArray
+	return e == plainDictionary || e == format.RLEDictionary || e == format.DeltaByteArray
 }
 
 // estimateLength guesses the mean length of values that are not stored one by one.

@@ -88,6 +88,9 @@ type dataPageHeader struct {
 	RepetitionEncoding format.Encoding `thrift:"4,required"`
 }
 
+// plainDictionary is the first name of dictionary encoding, which every reader knows.
+const plainDictionary = format.PlainDictionary //nolint:staticcheck // it is what goes with v1 pages
+
 var compact thrift.CompactProtocol
 
 // decodeThrift decodes the struct that data starts with, and returns its length. The result points into data.

@@ -45,7 +45,7 @@ func readAt(r io.ReaderAt, dst []byte, offset int64) error {
 	if n == len(dst) {
 		return nil
 	}
-	if err == nil || err == io.EOF { //nolint:errorlint // ReadAt returns it bare
+	if err == nil || err == io.EOF {
 		err = io.ErrUnexpectedEOF
 	}
 	return fmt.Errorf("read %d bytes at offset %d: %w", len(dst), offset, err)

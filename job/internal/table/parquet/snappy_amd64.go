@@ -23,7 +23,9 @@ var snappyTags = func() (tags [256]snappyTag) {
 }()
 
 // expandCommon is expandCommonPortable without the branch on the kind of each element, which no CPU can predict.
-// It needs only SSE2.
-//
+func expandCommon(dst []byte, d int, src []byte, s int) (int, int) {
+	return expandCommonSSE2(dst, d, src, s, &snappyTags)
+}
+
 //go:noescape
-func expandCommon(dst []byte, d int, src []byte, s int) (newD, newS int)
+func expandCommonSSE2(dst []byte, d int, src []byte, s int, tags *[256]snappyTag) (newD, newS int)

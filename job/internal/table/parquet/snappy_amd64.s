@@ -2,10 +2,10 @@
 
 // AX the tag    CX its length     DX its distance    BX where its bytes come from
 // DI output     R8 its start      R10 its last safe position
-// SI input      R11 snappyTags    R9 its last safe position
+// SI input      R11 tags          R9 its last safe position
 //
-// func expandCommon(dst []byte, d int, src []byte, s int) (newD, newS int)
-TEXT ·expandCommon(SB), NOSPLIT, $0-80
+// func expandCommonSSE2(dst []byte, d int, src []byte, s int, tags *[256]snappyTag) (newD, newS int)
+TEXT ·expandCommonSSE2(SB), NOSPLIT, $0-88
 	MOVQ dst_base+0(FP), R8
 	MOVQ dst_len+8(FP), R10
 	LEAQ -64(R8)(R10*1), R10
@@ -15,7 +15,7 @@ TEXT ·expandCommon(SB), NOSPLIT, $0-80
 	MOVQ src_len+40(FP), R9
 	LEAQ -66(SI)(R9*1), R9
 	ADDQ s+56(FP), SI
-	LEAQ ·snappyTags(SB), R11
+	MOVQ tags+64(FP), R11
 
 next:
 	CMPQ    SI, R9
@@ -69,8 +69,8 @@ copied:
 done:
 	SUBQ R8, DI
 	SUBQ src_base+32(FP), SI
-	MOVQ DI, newD+64(FP)
-	MOVQ SI, newS+72(FP)
+	MOVQ DI, newD+72(FP)
+	MOVQ SI, newS+80(FP)
 	RET
 
 longer:

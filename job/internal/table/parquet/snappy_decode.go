@@ -8,10 +8,10 @@ import (
 // A Snappy block is its length, then elements: literals, and copies of earlier output. The low bits of an element's
 // first byte say which. The libraries decode only whole blocks, which is why this decoder exists.
 const (
-	snappyLiteral = iota
-	snappyCopy1   // 4 to 11 bytes, from an 11-bit distance
-	snappyCopy2   // 1 to 64 bytes, from a 16-bit distance
-	snappyCopy4   // the same from a 32-bit distance
+	snappyLiteral = 0
+	snappyCopy1   = 1 // 4 to 11 bytes, from an 11-bit distance
+	snappyCopy2   = 2 // 1 to 64 bytes, from a 16-bit distance
+	snappyCopy4   = 3 // the same from a 32-bit distance
 
 	// snappyHistory is how far back the reference encoder reaches. Others, ours too, may reach further, and then
 	// the page is decoded again, whole.
