@@ -69,7 +69,7 @@ func TestLayouts(t *testing.T) {
 		{name: "pipes", text: "a|b\n1|x\n2|y\n", want: plain},
 		{name: "a given delimiter", text: "a b\n1 \"x\"\n2 y\n", options: options{Delimiter: " "}, want: plain},
 		{name: "sep line", text: "sep=:\r\na:b\n1:x\n2:y\n", want: plain},
-		{name: "a space after each delimiter", text: "a, b\n1, x\n2, \"y\"\n", want: plain},
+		{name: "a space after each delimiter", text: "a, b\n1, x\n2, \"y\"\n3,\"z\"\n", want: rowsOf(ab, "1|x", "2|y", "3|z")},
 		{name: "a given delimiter keeps spaces", text: "a, b\n1, x\n", options: options{Delimiter: ","}, want: rowsOf(ab, "1| x")},
 		{name: "two delimiters fit", text: "1,5;2\n3,5;4\n", want: errorOf("set `delimiter`")},
 		{name: "one column of lists", text: "tags\na;b\nc;d\ne;f\n", want: rowsOf("tags VARCHAR", "a;b", "c;d", "e;f")},
@@ -148,6 +148,8 @@ func TestInference(t *testing.T) {
 		{"01/02/2024 03/04/2024", "error", "column \"v\"...`dateFormat`"},
 		{"01/02/2024_10:00", "error", "`timestampFormat`"},
 		{"12,5 3", "error", "`decimal"},
+		{"1.200 491", "error", "thousands...`decimal`"},
+		{"1.200 0.491", "DOUBLE", "1.2 0.491"},
 	} {
 		cases = append(cases, oneColumn(c[0], c[1], c[2], options{}, ""))
 	}
@@ -165,6 +167,9 @@ func TestInference(t *testing.T) {
 func TestSettingsOfValues(t *testing.T) {
 	runFileCases(t, []fileCase{
 		oneColumn("12,5 -3", "DOUBLE", "12.5 -3.0", options{Decimal: ","}, ""),
+		oneColumn("1.200", "DOUBLE", "1.2", options{Decimal: "."}, ""),
+		oneColumn("-1.234,5 1.200", "DECIMAL(9,1)", "-1234.5 1200.0", options{Decimal: ","}, "decimal(9,1)"),
+		oneColumn("1.25", "error", "line 2", options{Decimal: ","}, "double"),
 		oneColumn("12,5 1.234", "VARCHAR", "12,5 1.234", options{Decimal: ","}, ""),
 		oneColumn("01/02/2024", "DATE", "2024-02-01", options{DateFormat: "%d/%m/%Y"}, ""),
 		oneColumn("01/02/2024 12/31/2024", "VARCHAR", "01/02/2024 12/31/2024", options{DateFormat: "%d/%m/%Y"}, ""),

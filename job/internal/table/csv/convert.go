@@ -1,10 +1,9 @@
 package csv
 
 import (
-	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/text"
@@ -92,118 +91,52 @@ func (c *converter) present(i int) ([]byte, bool) {
 
 func (c *converter) setNull(i int) { c.vector.NullFlags()[c.vector.Len-len(c.rows)+i] = true }
 
-func (c *converter) integers() {
-	switch c.Type.Kind {
-	case column.Int8:
-		parseIntegers(c, parseSigned[int8])
-	case column.Int16:
-		parseIntegers(c, parseSigned[int16])
-	case column.Int32:
-		parseIntegers(c, parseSigned[int32])
-	case column.Int64:
-		parseIntegers(c, parseSigned[int64])
-	case column.Uint8:
-		parseIntegers(c, parseUnsigned[uint8])
-	case column.Uint16:
-		parseIntegers(c, parseUnsigned[uint16])
-	case column.Uint32:
-		parseIntegers(c, parseUnsigned[uint32])
-	default:
-		parseIntegers(c, parseUnsigned[uint64])
-	}
-}
-
-type integer interface {
-	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
-}
-
-func parseSigned[T integer](value []byte) (T, bool) {
-	n, ok := text.ParseInt(value)
-	return T(n), ok && int64(T(n)) == n
-}
-
-func parseUnsigned[T integer](value []byte) (T, bool) {
-	n, ok := text.ParseUint(value)
-	return T(n), ok && uint64(T(n)) == n
-}
-
-func parseIntegers[T integer](c *converter, parse func([]byte) (T, bool)) {
-	if c.numericNulls || !c.Type.Kind.IsSigned() {
-		parseAll(c, func(value []byte) (T, bool) {
-			n, ok := parse(value)
-			return n, ok && (!c.Inferred || isInteger(value))
-		})
-		return
-	}
-	out := column.Extend[T](c.vector, len(c.rows))
-	c.spare = column.Sized(c.spare, len(out))
-	others := shortIntegers(out, c.spare, &c.index, c.rows, uint32(c.Position))
-	for _, row := range c.spare[:others] {
-		i := int(row)
-		if raw := c.raw(c.rows[i], c.Position); len(raw) == 0 || string(raw) == "NA" {
-			c.setNull(i)
-		} else if value, ok := c.present(i); ok {
-			if out[i], ok = parse(value); !ok || c.Inferred && !isInteger(value) {
-				c.misfits = append(c.misfits, i)
-			}
-		}
-	}
-}
-
-// shortIntegers reads the fields that are a sign and up to eight digits, spelled as they would be printed. It lists
-// the other rows in others, and returns their number. It doesn't branch on a value, as NULLs and signs come at random.
-func shortIntegers[T integer](out []T, others []uint32, x *index, rows []record, field uint32) int {
-	data, starts := unsafe.Pointer(unsafe.SliceData(x.data)), unsafe.Pointer(unsafe.SliceData(x.starts))
-	out, count := out[:len(rows)], 0
-	for i, row := range rows {
-		others[count] = uint32(i)
-		if field >= row.fields {
-			count++
-			continue
-		}
-		bounds := (*[2]uint32)(unsafe.Add(starts, uintptr(row.first+field)*4))
-		start := uint64(bounds[0])
-		var negative uint64
-		if *(*byte)(unsafe.Add(data, start)) == '-' {
-			negative = 1
-		}
-		start += negative
-		last := uint64(bounds[1]) - start - 2 // the position of the last digit
-		word := binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(data, start))[:]) ^ '0'*eachByte
-		digits := word << ((56 - last*8) & 63)
-		// The last term is not zero for a leading zero that other digits follow.
-		wrong := (digits+0x76*eachByte|digits)&highBits | last>>3 | (word&0xff-1)>>8&-last
-		digits = digits * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
-		digits = digits * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-		digits = digits * (10000<<32 + 1) >> 32
-		n := int64(digits ^ -negative + negative)
-		out[i] = T(n)
-		wrong |= uint64(int64(T(n)) ^ n)
-		count += int((wrong | -wrong) >> 63)
-	}
-	return count
-}
-
 func (c *converter) boolean(value []byte) (bool, bool) {
 	b, ok := text.ParseBool(value)
 	return b, ok && (!c.Inferred || isBoolean(value))
 }
 
 func (c *converter) float32(value []byte) (float32, bool) {
-	f, ok := text.ParseFloat(c.withPoint(value), 32)
+	f, ok := text.ParseFloat(c.ungrouped(value), 32)
 	return float32(f), ok
 }
 
 func (c *converter) float64(value []byte) (float64, bool) {
+	if f, ok := shortFraction(value, c.point); ok {
+		return f, true
+	}
 	if !c.Inferred {
-		return text.ParseFloat(c.withPoint(value), 64)
+		return text.ParseFloat(c.ungrouped(value), 64)
 	}
 	f, class := c.number(value)
 	return f, class&floats != 0
 }
 
+// shortFraction reads the commonest numbers, such as -12.50, in one pass.
+func shortFraction(value []byte, point byte) (float64, bool) {
+	digits := unsigned(value)
+	if len(digits) == 0 || len(digits) > sureDigits || digits[0] == '0' && len(digits) > 1 && digits[1] != point {
+		return 0, false
+	}
+	n, decimals := int64(0), 0
+	for i, c := range digits {
+		if isDigit(c) {
+			n = n*10 + int64(c-'0')
+		} else if c != point || decimals != 0 || i == len(digits)-1 {
+			return 0, false
+		} else {
+			decimals = len(digits) - 1 - i
+		}
+	}
+	f := float64(n) / math.Pow10(decimals) // both are exact, so the quotient is rounded correctly
+	if len(digits) < len(value) {
+		f = -f
+	}
+	return f, true
+}
+
 func (c *converter) decimal(value []byte) (column.Int128, bool) {
-	n, exact, ok := text.ParseDecimal(c.withPoint(value), int(c.Type.Precision), int(c.Type.Scale))
+	n, exact, ok := text.ParseDecimal(c.ungrouped(value), int(c.Type.Precision), int(c.Type.Scale))
 	return n, ok && exact
 }
 

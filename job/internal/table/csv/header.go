@@ -188,14 +188,14 @@ func (in *inspector) areTitles(above []record, header record) bool {
 	return !bytes.HasPrefix(in.raw(header, 1), []byte{' '})
 }
 
-// isPadded reports whether a space follows every delimiter, as in "1, Ann".
+// isPadded reports whether a space follows every delimiter that no quote does, as in "1, Ann".
 func (in *inspector) isPadded(rows []record) bool {
-	if len(rows) < 2 || len(in.raw(rows[0], 1)) == 0 {
+	if len(rows) < 2 || !bytes.HasPrefix(in.raw(rows[0], 1), []byte{' '}) {
 		return false
 	}
 	for _, row := range rows {
 		for field := 1; field < int(row.fields); field++ {
-			if raw := in.raw(row, field); len(raw) > 0 && raw[0] != ' ' {
+			if raw := in.raw(row, field); len(raw) > 0 && raw[0] != ' ' && raw[0] != in.index.quote {
 				return false
 			}
 		}

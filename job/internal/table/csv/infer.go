@@ -14,6 +14,7 @@ const (
 	seenInteger
 	seenHugeInteger // one that a DOUBLE would round
 	seenFraction
+	seenThousands // 1.200 between semicolons, which come with decimal commas, where the decimal mark is not given
 	seenNonFinite
 	seenCommaFraction // 12,5 where the decimal mark is not given
 	seenCode          // digits that no number keeps as they are, such as 0042
@@ -30,7 +31,7 @@ const (
 	seenText
 
 	integers  = seenInteger | seenHugeInteger
-	floats    = seenInteger | seenFraction | seenNonFinite
+	floats    = seenInteger | seenFraction | seenThousands | seenNonFinite
 	orders    = seenDayFirst | seenMonthFirst | seenEitherFirst
 	calendars = seenDate | seenTimestamp | seenZoned
 	moments   = calendars | seenNanos | seenFarYear | seenPunctuated | orders
@@ -78,7 +79,7 @@ func (e Evidence) Type() column.Type {
 		kind = column.Time
 	case e&^integers == 0:
 		kind = column.Int64
-	case e&^floats == 0, e&^(seenInteger|seenCommaFraction) == 0:
+	case e&^floats == 0, e&^(seenInteger|seenThousands|seenCommaFraction) == 0:
 		kind = column.Float64
 	case e&^moments == 0:
 		kind = e.momentKind()
@@ -109,6 +110,8 @@ func (e Evidence) Doubt() string {
 	case kind == column.Text:
 	case e&seenCommaFraction != 0:
 		return "has numbers like 12,5: set `decimal: \",\"` if that comma is a decimal mark"
+	case e&(seenThousands|seenFraction) == seenThousands:
+		return "has numbers like 1.200, whose point could separate thousands: set `decimal` to \".\" or \",\""
 	case e&orders == seenEitherFirst && kind == column.Date:
 		return "has dates like 01/02/2024, which could be day-first or month-first: set `dateFormat`, such as \"%d/%m/%Y\""
 	case e&orders == seenEitherFirst:
@@ -131,10 +134,11 @@ var implied = map[column.Kind]Evidence{
 }
 
 // Widen returns the type for a column some of whose values didn't fit. It is always wider than from, and VARCHAR
-// fits everything, so widening ends.
+// fits everything, so widening ends. Values that would need a setting stay text.
 func Widen(from column.Type, order DateOrder, misfits Evidence) column.Type {
-	to := (implied[from.Kind] | order.evidence() | misfits).Type()
-	if to == from || misfits&seenCommaFraction != 0 || order == unknownOrder && misfits&orders != 0 {
+	all := implied[from.Kind] | order.evidence() | misfits
+	to := all.Type()
+	if to == from || all.Doubt() != "" || order == unknownOrder && misfits&orders != 0 {
 		return column.Text.Type()
 	}
 	return to

@@ -53,7 +53,7 @@ type inspector struct {
 }
 
 // Inspect finds a file's layout and names, and samples about sampleSize bytes of its values, or just the first rows
-// if that is 0. first is the head of the table's first file that has one, or nil. A fault.Invalid lacks the file's name.
+// if that is 0. first is the head of the table's first file that is not empty, or nil. Errors lack the file's name.
 func (d *Dialect) Inspect(source Source, sampleSize int, first *Head) (*Head, error) {
 	in := &inspector{reader: reader{Dialect: d}, source: source}
 	defer in.fetcher.close()

@@ -72,8 +72,9 @@ func (g *grid) fill(cells []cell, v *column.Vector, separator byte) {
 	switch kind := v.Type.Kind; {
 	case kind == column.Text:
 		g.fillText(cells, v, separator, null, g.spreadsheet)
-	case kind == column.Int64 && g.bareIntegers && fillIntegers[int64](cells, g.columns, v, separator, null):
-	case kind == column.Int32 && g.bareIntegers && fillIntegers[int32](cells, g.columns, v, separator, null):
+	case kind == column.Int64 && g.bareIntegers && fillIntegers(cells, g.columns, column.Values[int64](v), v.Nulls, separator),
+		kind == column.Int32 && g.bareIntegers && fillIntegers(cells, g.columns, column.Values[int32](v), v.Nulls, separator):
+		fillNulls(cells, g.columns, v.Nulls, null)
 	default:
 		g.spelled.Reset()
 		view := *v // a copy escapes in v's place, so the paths above allocate nothing
@@ -93,38 +94,6 @@ func (g *grid) endCell(start int, separator byte) cell {
 	copy(inline[:], g.long[start:])
 	g.long = g.long[:start]
 	return cell{binary.LittleEndian.Uint64(inline[:]), binary.LittleEndian.Uint64(inline[8:]) | length<<56}
-}
-
-var fourDigits = func() (table [10000]uint32) {
-	for n := range uint32(len(table)) {
-		table[n] = n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24
-	}
-	return table
-}()
-
-// fillIntegers gives up at the first value of more than seven digits. Nothing else that it does branches on a value.
-func fillIntegers[T int32 | int64](cells []cell, stride int, v *column.Vector, separator byte, null cell) bool {
-	nulls := v.Nulls
-	frame := uint64(separator)<<56 | '0'*eachByte>>8
-	for row, value := range column.Values[T](v) {
-		var isNull uint64
-		if row < len(nulls) {
-			isNull = -uint64(*(*uint8)(unsafe.Pointer(&nulls[row])))
-		}
-		sign := uint64(int64(value) >> 63)
-		magnitude := (uint64(value) ^ sign - sign) &^ isNull
-		if magnitude >= 1e7 {
-			return false
-		}
-		high := uint32(magnitude) / 1e4
-		digits := uint64(fourDigits[high])>>8 | uint64(fourDigits[uint32(magnitude)-high*1e4])<<24
-		zeros := uint64(bits.TrailingZeros64(digits|1<<48)) & 56
-		word := (digits | frame) >> zeros
-		lo := word<<(sign&8) | sign&'-'
-		hi := word>>56 | (8-zeros/8-sign)<<56
-		cells[row*stride] = cell{lo&^isNull | null.lo&isNull, hi&^isNull | null.hi&isNull}
-	}
-	return true
 }
 
 // formulaStarts are the characters that make a spreadsheet evaluate a cell.
@@ -208,7 +177,9 @@ func (g *grid) join(dst []byte) []byte {
 			at += copy(out[at:], g.long[c.lo:c.lo+c.hi&^longCell])
 			continue
 		}
-		*(*[2][8]byte)(unsafe.Add(base, at)) = *(*[2][8]byte)(unsafe.Pointer(&c))
+		slot := (*[cellSize]byte)(unsafe.Add(base, at))
+		binary.LittleEndian.PutUint64(slot[:], c.lo)
+		binary.LittleEndian.PutUint64(slot[8:], c.hi)
 		at += int(c.hi >> 56)
 	}
 	return out[:at]

@@ -3,6 +3,7 @@ package csv
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -118,6 +119,34 @@ func (r *reader) withPoint(value []byte) []byte {
 	return r.respelled
 }
 
+// ungrouped is withPoint for a column that is declared a number, so that 1.234,5 can't be an address or a version.
+func (r *reader) ungrouped(value []byte) []byte {
+	if r.point == '.' {
+		return value
+	}
+	whole, fraction, _ := bytes.Cut(value, []byte{','})
+	if bytes.IndexByte(whole, '.') < 0 || !isGrouped(unsigned(whole)) {
+		return r.withPoint(value)
+	}
+	r.respelled = slices.DeleteFunc(append(r.respelled[:0], whole...), func(c byte) bool { return c == '.' })
+	r.respelled = append(append(r.respelled, '.'), fraction...)
+	return r.respelled
+}
+
+// isGrouped reports whether digits could be an integer with points between its thousands.
+func isGrouped(digits []byte) bool {
+	first := leadingDigits(digits)
+	if first == 0 || first > 3 || first == len(digits) || digits[0] == '0' {
+		return false
+	}
+	for digits = digits[first:]; len(digits) > 0; digits = digits[4:] {
+		if digits[0] != '.' || leadingDigits(digits[1:]) != 3 {
+			return false
+		}
+	}
+	return true
+}
+
 // A DOUBLE tells apart all numbers of sureDigits digits, and needs no more than fullDigits to be printed exactly.
 const (
 	sureDigits = 15
@@ -143,6 +172,8 @@ func (r *reader) number(value []byte) (float64, Evidence) {
 		return f, seenNonFinite
 	case whole == 0 && digits[0] != '.' || !isDigit(digits[len(digits)-1]):
 		return 0, seenText
+	case r.index.delimiter == ';' && r.options.Decimal == "" && isGrouped(digits):
+		return f, seenThousands
 	case len(digits) <= sureDigits && math.Abs(f) > 1e-300 || keepsDigits(f, digits):
 		return f, seenFraction
 	}
@@ -179,7 +210,7 @@ func keepsDigits(f float64, number []byte) bool {
 	case len(digits) > fullDigits && !hasExponent || len(digits) > 2*fullDigits:
 		return false
 	}
-	for _, precision := range [...]int{len(digits) - 1, -1} {
+	for _, precision := range [...]int{-1, len(digits) - 1} {
 		if again, _ := significant(got[:0], strconv.AppendFloat(printed[:0], f, 'e', precision, 64)); bytes.Equal(again, digits) {
 			return true
 		}
