@@ -154,3 +154,22 @@ func BenchmarkGatherText(b *testing.B) {
 		gathered.Gather(source, order)
 	}
 }
+
+func TestTextKeysOfEveryLength(t *testing.T) {
+	var values []string
+	for length := range 20 {
+		values = append(values, strings.Repeat("\x00", length), strings.Repeat("a", length)+"b", strings.Repeat("a", length)+"c")
+	}
+	all := textOf(values...)
+	hashes := new(Hasher).Hash([]*Vector{all}, all.Len)
+	for i, value := range values {
+		alone := textOf(value) // Nothing follows it in memory.
+		hash := new(Hasher).Hash([]*Vector{alone}, 1)[0]
+		for j := range values {
+			unequal := AppendUnequal(nil, alone, []uint32{0}, all, []uint32{uint32(j)})
+			if (len(unequal) == 0) != (i == j) || (hash == hashes[j]) != (i == j) {
+				t.Errorf("%q and %q: unequal rows %v, hashes %x and %x", value, values[j], unequal, hash, hashes[j])
+			}
+		}
+	}
+}

@@ -2,7 +2,9 @@ package column
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
+	"runtime"
 
 	"github.com/zeebo/xxh3"
 )
@@ -45,9 +47,7 @@ func mixColumn(hashes []uint64, v *Vector) {
 	case v.Type.Kind == Float64:
 		mixFloats(hashes, Values[float64](v))
 	case width == 0:
-		for i := range hashes {
-			hashes[i] = Mix(hashes[i], xxh3.Hash(v.Bytes(i)))
-		}
+		mixBytes(hashes, v)
 	case width == 1:
 		mixWords(hashes, Values[uint8](v))
 	case width == 2:
@@ -61,6 +61,38 @@ func mixColumn(hashes []uint64, v *Vector) {
 			hashes[i] = Mix(Mix(hashes[i], value.Lo), uint64(value.Hi))
 		}
 	}
+}
+
+func mixBytes(hashes []uint64, v *Vector) {
+	data, start := v.Data, v.Offsets[0]
+	for i, end := range v.Offsets[1:][:len(hashes)] {
+		if length := end - start; length > 16 {
+			hashes[i] = Mix(hashes[i], xxh3.Hash(data[start:end]))
+		} else {
+			lo, hi := shortWords(data[start:], length)
+			hashes[i] = Mix(Mix(hashes[i]+uint64(length), lo), hi)
+		}
+		start = end
+	}
+}
+
+// shortMasks keeps, of two words, the bytes of a value of each length.
+var shortMasks = func() (masks [32][2]uint64) {
+	for length := range 17 {
+		masks[length] = [2]uint64{1<<(8*min(length, 8)) - 1, 1<<(8*max(length-8, 0)) - 1}
+	}
+	return masks
+}()
+
+// shortWords returns the first length bytes of data, at most 16, padded with zeros.
+func shortWords(data []byte, length uint32) (lo, hi uint64) {
+	if len(data) < 16 {
+		var padded [16]byte
+		copy(padded[:], data)
+		data = padded[:]
+	}
+	mask := &shortMasks[length%32]
+	return binary.LittleEndian.Uint64(data) & mask[0], binary.LittleEndian.Uint64(data[8:]) & mask[1]
 }
 
 func mixWords[T uint8 | uint16 | uint32 | uint64](hashes []uint64, values []T) {
@@ -96,12 +128,7 @@ func AppendUnequal(suspects []uint32, a *Vector, aRows []uint32, b *Vector, bRow
 	}
 	switch a.Type.Width() {
 	case 0:
-		for i, row := range aRows {
-			if !bytes.Equal(a.Bytes(int(row)), b.Bytes(int(bRows[i]))) {
-				suspects = append(suspects, row)
-			}
-		}
-		return suspects
+		return appendUnequalBytes(suspects, a, aRows, b, bRows)
 	case 1:
 		return appendUnequal[uint8](suspects, a, aRows, b, bRows)
 	case 2:
@@ -123,5 +150,40 @@ func appendUnequal[T Fixed](suspects []uint32, a *Vector, aRows []uint32, b *Vec
 			suspects = append(suspects, row)
 		}
 	}
+	return suspects
+}
+
+// appendUnequalBytes goes over a block of b's rows three times: for their offsets, for their first bytes, and to
+// compare. The first two loops don't branch on what they load, so their cache misses overlap.
+func appendUnequalBytes(suspects []uint32, a *Vector, aRows []uint32, b *Vector, bRows []uint32) []uint32 {
+	const block = 256
+	var spans [block][2]uint32
+	var heads [block]byte
+	for from := 0; from < len(aRows); from += block {
+		rows := aRows[from:min(from+block, len(aRows))]
+		for i, row := range bRows[from:][:len(rows)] {
+			spans[i] = [2]uint32(b.Offsets[row:])
+		}
+		if last := uint32(len(b.Data)) - 1; len(b.Data) > 0 {
+			for i, span := range spans[:len(rows)] {
+				heads[i] = b.Data[min(span[0], last)] ^ b.Data[min(span[1], last)]
+			}
+		}
+		for i, row := range rows {
+			start, length, span := a.Offsets[row], a.Offsets[row+1]-a.Offsets[row], spans[i]
+			equal := length == span[1]-span[0]
+			if length > 16 {
+				equal = bytes.Equal(a.Data[start:start+length], b.Data[span[0]:span[1]])
+			} else if equal {
+				aLo, aHi := shortWords(a.Data[start:], length)
+				bLo, bHi := shortWords(b.Data[span[0]:], length)
+				equal = aLo == bLo && aHi == bHi
+			}
+			if !equal {
+				suspects = append(suspects, row)
+			}
+		}
+	}
+	runtime.KeepAlive(&heads)
 	return suspects
 }
