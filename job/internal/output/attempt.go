@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
@@ -14,6 +15,9 @@ import (
 
 // maxNumber bounds the task and the sequence in a file's name. Their width is fixed, so that names sort as rows do.
 const maxNumber = 1_000_000
+
+// abortTimeout keeps a failing task from waiting for a store that is down. The ledger has whatever it leaves.
+const abortTimeout = 20 * time.Second
 
 // File is one written file, not yet visible.
 type File struct {
@@ -117,6 +121,8 @@ func (a *Attempt) writeEmptyFile(ctx context.Context) error {
 
 // Abort drops all that the attempt wrote, also after Finish. No Writer may be in use, but they need not be closed.
 func (a *Attempt) Abort(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, abortTimeout)
+	defer cancel()
 	if a.partitions != nil {
 		a.partitions.spill.close()
 	}

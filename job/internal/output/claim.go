@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -78,7 +77,7 @@ func (c claims) newest(ctx context.Context) (int, error) {
 
 func checkVersion(url string, version int) error {
 	if version != claimVersion {
-		return fault.Invalidf("%s has format version %d, but this tenon knows only %d: use the release that wrote it", url, version, claimVersion)
+		return fmt.Errorf("%s has format version %d, but this tenon knows only %d: use the release that wrote it", url, version, claimVersion)
 	}
 	return nil
 }

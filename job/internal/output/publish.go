@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -55,7 +56,7 @@ func Publish(ctx context.Context, store storage.Store, t Target, work, run strin
 		case own.State == published:
 			return nil
 		case own.State != "":
-			return fmt.Errorf("publish %s: written files were lost (%s): start a new run", t.URL, own.Reason)
+			return fault.Invalidf("publish %s: written files were lost (%s): start a new run", t.URL, own.Reason)
 		}
 		if err := c.create(ctx, newest+1, t, run, visible); err != nil {
 			return err
