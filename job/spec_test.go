@@ -122,6 +122,7 @@ func TestLoadRefusesBadJobs(t *testing.T) {
 		{"tables: {t: a.csv}", "query is missing"},
 		{"tables:\n\tt: a.csv\n", ":2: not valid YAML: indent with spaces"},
 		{"query: x\ntables: {t: ${A}}\n", ":2: not valid YAML: between [ ] or { }"},
+		{"version:\u00a01\nname: a\n", ":1: not valid YAML: this line has a no-break space"},
 		{"tables: [a.csv]", `tables takes "name: value" lines, not a list`},
 		{"tables: {t: a, T: b}\nquery: x", "only in letter case"},
 		{"tables: {t: {header: true}}\nquery: x", ":1:13: tables.t.url is missing"},

@@ -85,7 +85,7 @@ func cause(pod *corev1.Pod) string {
 	}
 }
 
-// How long a stage waits with no pod running. Room may come as other work ends, or as the cluster grows.
+// How long a run waits with no pod running. Room may come as other work ends, or as the cluster grows.
 const (
 	setupPatience = 3 * time.Minute
 	roomPatience  = time.Hour
@@ -101,10 +101,9 @@ type obstacle struct {
 // stall follows a stage whose pods don't start.
 type stall struct {
 	since, looked time.Time
+	patience      time.Duration // of the obstacle that it has met since then
 	notice        notice
 }
-
-func (s *stall) clear() { s.since = time.Time{} }
 
 func (s *stageJob) checkPendingPods(ctx context.Context) error {
 	running := 0
@@ -112,7 +111,7 @@ func (s *stageJob) checkPendingPods(ctx context.Context) error {
 		running = int(*ready)
 	}
 	if running > 0 {
-		s.stall.clear()
+		s.worked = time.Now()
 	}
 	if running >= s.held() || time.Since(s.stall.looked) < lookInterval {
 		return nil
@@ -125,15 +124,15 @@ func (s *stageJob) checkPendingPods(ctx context.Context) error {
 	if found.reason == "" {
 		return nil
 	}
-	return s.stalled(found, running > 0)
+	return s.stalled(found)
 }
 
 // stalled reports an obstacle, and gives up once nothing has run for longer than it deserves.
-func (s *stageJob) stalled(o obstacle, othersRun bool) error {
-	if s.stall.since.IsZero() {
-		s.stall.since = time.Now()
+func (s *stageJob) stalled(o obstacle) error {
+	if s.stall.since.IsZero() || o.patience != s.stall.patience {
+		s.stall.since, s.stall.patience = time.Now(), o.patience
 	}
-	if !othersRun && time.Since(s.stall.since) >= o.patience {
+	if min(time.Since(s.stall.since), time.Since(s.worked)) >= o.patience {
 		return fmt.Errorf("stage %s: its pods can't start: %s: %s", s.Stage.Name, o.reason, o.message)
 	}
 	if s.stall.notice.due(o.reason) {

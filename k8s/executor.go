@@ -27,6 +27,7 @@ type executor struct {
 	api      api
 	log      *slog.Logger
 	answered time.Time // when the API server last did
+	worked   time.Time // when a Job was last created, or a pod of any stage was last at work
 }
 
 func (e *executor) Execute(ctx context.Context, stages []job.Stage, done func(stage, tasks int)) error {

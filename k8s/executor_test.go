@@ -259,3 +259,30 @@ func TestARunOutlastsAnOutageAndADeletedJob(t *testing.T) {
 		}
 	})
 }
+
+func TestPatienceStartsAfreshWithAnotherObstacle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const busy, full = 2 * roomPatience, roomPatience / 2
+		start := time.Now()
+		api := newFakeAPI(nil)
+		api.step = func(j *batchv1.Job) {
+			// The larger stage keeps the room for itself, then no stage has any, and then an image is slow to come.
+			status := corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{
+				{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: "Unschedulable"},
+			}}
+			switch passed := time.Since(start); {
+			case *j.Spec.Completions == 2 && passed < busy:
+				j.Status.Ready = new(int32(2))
+			case *j.Spec.Completions == 2, passed > busy+full+setupPatience/2:
+				finishOneTask(j)
+			case passed > busy+full:
+				status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}}}}
+			}
+			api.allPods = []corev1.Pod{{Status: status}}
+		}
+		e, _ := testExecutor(t, api, job.Resources{})
+		if err := e.Execute(t.Context(), stagesOf(2, 1), ignoreProgress); err != nil {
+			t.Errorf("after %s: %v", time.Since(start), err)
+		}
+	})
+}

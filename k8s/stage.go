@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -89,7 +90,7 @@ func (s *stageJob) observe(ctx context.Context) error {
 	s.current, s.inspected = current, true
 	if succeeded := int(current.Status.Succeeded); succeeded != s.succeeded {
 		s.succeeded = succeeded
-		s.stall.clear()
+		s.worked = time.Now()
 		s.done(succeeded)
 	}
 	if condition := failedCondition(current); condition != nil {
@@ -130,11 +131,10 @@ func (s *stageJob) grow(ctx context.Context, pods int) error {
 	created, err := s.api.createJob(ctx, s.manifest(pods))
 	switch {
 	case err == nil:
-		s.current = created
-		s.stall.clear()
+		s.current, s.worked = created, time.Now()
 		s.log.Info("created a Job", "run", s.Run, "stage", s.Stage.Name, "job", s.name, "tasks", s.Tasks, "pods", pods)
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "quota"):
-		return s.stalled(obstacle{reason: "FailedCreate", message: err.Error(), patience: roomPatience}, false)
+		return s.stalled(obstacle{reason: "FailedCreate", message: err.Error(), patience: roomPatience})
 	case apierrors.IsInvalid(err):
 		return invalidf("Kubernetes refuses the Job of stage %s; check the job's kubernetes keys: %v", s.Stage.Name, err)
 	case !apierrors.IsAlreadyExists(err): // another driver's, or ours if the reply was lost
@@ -145,7 +145,7 @@ func (s *stageJob) grow(ctx context.Context, pods int) error {
 
 // stop deletes a Job that still runs. One that has failed stays, for the sake of its pods' logs.
 func (s *stageJob) stop(ctx context.Context) {
-	if s.succeeded == s.Tasks || s.answered.IsZero() && !s.inspected {
+	if s.succeeded == s.Tasks || !s.inspected && s.answered.IsZero() {
 		return
 	}
 	current, err := s.api.getJob(ctx, s.name) // it may exist although its creation was cut short

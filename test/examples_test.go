@@ -2,15 +2,12 @@ package test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/tenon/tenon/test/testenv"
 )
 
 var examples = map[string]struct {
@@ -51,8 +48,8 @@ music,2,2
 `},
 }
 
-func TestExamples(t *testing.T) {
-	tenon, folder := testenv.Tenon(t), t.TempDir()
+func testExamples(t *testing.T, tenon program) {
+	folder := t.TempDir()
 	if err := os.CopyFS(folder, os.DirFS("../examples")); err != nil {
 		t.Fatal(err)
 	}
@@ -63,15 +60,10 @@ func TestExamples(t *testing.T) {
 	for name, example := range examples {
 		t.Run(name, func(t *testing.T) {
 			for range 2 { // as a reader of the README will
-				var log strings.Builder
-				command := exec.Command(tenon, "run", filepath.Join(folder, name, "job.yaml"), "--set", "work="+filepath.Join(folder, "work"))
-				command.Stderr = &log
-				rows, err := command.Output()
-				if err == nil && example.file != "" {
+				rows := []byte(succeed(t, tenon.command("run", filepath.Join(folder, name, "job.yaml"))))
+				if example.file != "" {
 					rows, err = os.ReadFile(filepath.Join(folder, name, example.file))
-				}
-				if err != nil {
-					t.Fatalf("%v\n%s", err, &log)
+					check(t, err)
 				}
 				got := slices.Collect(strings.Lines(string(rows)))
 				if example.file != "" && len(got) > 0 {

@@ -59,12 +59,17 @@ func testApply(n *namespace) {
 func testEvictions(n *namespace) {
 	n.apply()
 	n.evict("map")
-	n.evict("driver") // its successor takes ten seconds, as does the map pod's
+	n.evict("driver")
 	n.evict("reduce")
 	n.awaitJob("orders", "complete")
 	n.wantRows(n.joined)
-	if log := n.kubectl("logs", "job/orders"); !strings.Contains(log, "adopted a Job") {
-		n.t.Errorf("the second driver's log is\n%s", log)
+	owners := map[string]string{}
+	for _, pod := range n.pods("") {
+		owner := pod.Labels[batchv1.ControllerUidLabel]
+		if other, ok := owners[stageOf(pod)]; ok && other != owner {
+			n.t.Errorf("the Job of %s was created twice, not adopted", stageOf(pod))
+		}
+		owners[stageOf(pod)] = owner
 	}
 	runs := map[string]bool{}
 	for _, job := range n.jobs() {

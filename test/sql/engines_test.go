@@ -45,7 +45,9 @@ func runDuckDB(t *testing.T, dir, script string) string {
 	program := testenv.Program(t, "duckdb", "install DuckDB 1.5.1's command-line client, as with pip install duckdb-cli==1.5.1")
 	cmd := exec.CommandContext(t.Context(), program, "-init", os.DevNull)
 	cmd.Dir = dir
-	cmd.Stdin = strings.NewReader(".bail off\nSET autoinstall_known_extensions = false; SET threads = 1;\n" + script)
+	// DuckDB 1.5.1 loses rows when it pushes a join's filter below an OFFSET.
+	cmd.Stdin = strings.NewReader(".bail off\nSET autoinstall_known_extensions = false; SET threads = 1;\n" +
+		"SET disabled_optimizers = 'join_filter_pushdown';\n" + script)
 	var problems bytes.Buffer
 	cmd.Stderr = &problems
 	if err := cmd.Run(); err != nil && problems.Len() == 0 {

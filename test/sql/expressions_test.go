@@ -156,6 +156,9 @@ func (g *generator) aggregate(cs columns) value {
 	switch n := g.IntN(6); {
 	case n == 0:
 		v = value{"count(*)", whole}
+	case n < 3 && v.class == decimal:
+		// Where DECIMAL(38,s) meets a greater scale, DuckDB rounds and tenon doesn't. No scale here is greater than 3.
+		v.sql = "sum(" + distinct + v.sql + pick(g.dice, "::DECIMAL(18,3))", "::DECIMAL(30,3))")
 	case n < 3 && v.class <= double:
 		v.sql = "sum(" + distinct + v.sql + ")"
 	case n < 4:

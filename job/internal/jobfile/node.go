@@ -96,12 +96,14 @@ func (d *Document) syntaxError(err error, setting string) error {
 	match := syntaxMessage.FindStringSubmatch(err.Error())
 	at, message := position{setting: setting}, match[2]
 	at.line, _ = strconv.Atoi(match[1]) // some errors have no line
-	// The parser names the line on which the enclosing value starts, or the one before it.
-	for i := max(at.line-1, 0); setting == "" && i < len(d.lines); i++ {
+	// The parser names the line on which the enclosing value starts, or one next to it.
+	for i := max(at.line-2, 0); setting == "" && i < len(d.lines); i++ {
 		line := d.lines[i]
 		switch {
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t") && (strings.Contains(message, "tab") || strings.Contains(message, "any token")):
 			return d.errorAt(position{line: i + 1}, "not valid YAML: indent with spaces, not tabs")
+		case i <= at.line && strings.Contains(line, "\u00a0"):
+			return d.errorAt(position{line: i + 1}, "not valid YAML: this line has a no-break space, as if pasted from a web page; use plain spaces")
 		case variableInFlow.MatchString(line) && strings.Contains(message, "expected ','"):
 			return d.errorAt(position{line: i + 1}, "not valid YAML: between [ ] or { }, put quotes around a value that has a ${variable}")
 		}

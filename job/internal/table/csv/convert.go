@@ -120,11 +120,12 @@ func shortFraction(value []byte, point byte) (float64, bool) {
 	}
 	n, decimals := int64(0), 0
 	for i, c := range digits {
-		if isDigit(c) {
+		switch {
+		case isDigit(c):
 			n = n*10 + int64(c-'0')
-		} else if c != point || decimals != 0 || i == len(digits)-1 {
+		case c != point || decimals != 0 || i == len(digits)-1:
 			return 0, false
-		} else {
+		default:
 			decimals = len(digits) - 1 - i
 		}
 	}

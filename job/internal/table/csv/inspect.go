@@ -91,7 +91,7 @@ func (in *inspector) open(sampleSize int) error {
 	in.fetcher.open(in.source, 0, int64(size)+magicSize, maxFetch)
 	stored := bufio.NewReaderSize(&in.fetcher, magicSize)
 	magic, err := stored.Peek(magicSize)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return streamError(err)
 	}
 	layout.Compression = recogniseCompression(magic)
@@ -104,7 +104,7 @@ func (in *inspector) open(sampleSize int) error {
 	}
 	text := bufio.NewReaderSize(plain, len(byteOrderMark))
 	start, err := text.Peek(len(byteOrderMark))
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return streamError(err)
 	}
 	switch {

@@ -157,7 +157,7 @@ func (s *Scanner) seek(source Source, span Span) error {
 			_, err = io.CopyN(io.Discard, r, span.From)
 		}
 		// Start is one past the end if the header is the last line, and has no line end.
-		if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a cut-off file
+		if err != nil && !errors.Is(err, io.EOF) {
 			return streamError(err)
 		}
 		s.feed.open(r, span.From, readSize)

@@ -2,7 +2,10 @@ package csv
 
 import (
 	"bytes"
+	"compress/gzip"
+	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -233,6 +236,47 @@ func TestIntegersAgreeWithStrconv(t *testing.T) {
 		}
 		if err != nil || got != want {
 			t.Fatalf("%q reads as %s, %v; want %s", value, got, err, want)
+		}
+	}
+}
+
+// brokenReader loses its connection at any read that goes beyond an offset.
+type brokenReader struct {
+	io.ReaderAt
+	beyond int64
+}
+
+var errBroken = fmt.Errorf("connection lost: %w", io.EOF)
+
+func (r brokenReader) ReadAt(p []byte, at int64) (int, error) {
+	if at+int64(len(p)) > r.beyond {
+		return 0, errBroken
+	}
+	return r.ReaderAt.ReadAt(p, at)
+}
+
+func TestABrokenReadIsNoFaultOfTheFile(t *testing.T) {
+	plain := strings.Repeat("1,2\n", 200_000)
+	var zipped strings.Builder
+	w, err := gzip.NewWriterLevel(&zipped, gzip.NoCompression)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := io.WriteString(w, plain); errors.Join(err, w.Close()) != nil {
+		t.Fatal(err)
+	}
+	for compression, text := range map[string]string{"": plain, "gzip": zipped.String()} {
+		for _, beyond := range []int64{0, 100, 500_000} {
+			s, source := newScanner(t, ReadOptions{}), sourceOf(text)
+			source.ReaderAt, source.Remote = brokenReader{source.ReaderAt, beyond}, beyond > 100
+			_, inspectErr := s.Inspect(source, 2<<20, nil)
+			layout := Layout{Compression: compression, Delimiter: ',', Width: 2}
+			_, scanErr := s.Scan(source, layout, Span{To: source.Size}, nil, func(*column.Batch) error { return nil })
+			for _, err := range []error{inspectErr, scanErr} {
+				if !errors.Is(err, errBroken) || fault.IsInvalid(err) {
+					t.Errorf("%q, broken beyond byte %d: %v", compression, beyond, err)
+				}
+			}
 		}
 	}
 }

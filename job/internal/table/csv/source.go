@@ -25,17 +25,16 @@ type Source struct {
 	Remote bool // each read is a request, so reads should be few, large and overlapped
 }
 
-// readError is the store's error, told apart from the file's own faults after passing through a decompressor.
+// readError is the store's error, told apart from the file's own faults after passing through a decompressor. It hides
+// its cause, which may be an io.EOF of the network and so pass for the end of the file.
 type readError struct{ error }
-
-func (e readError) Unwrap() error { return e.error }
 
 func (s Source) readFull(p []byte, at int64) error {
 	n, err := s.ReadAt(p, at)
 	if n == len(p) {
 		return nil
 	}
-	if err == nil || errors.Is(err, io.EOF) {
+	if err == nil || err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection
 		return readError{fault.Invalidf("the file ends at byte %d, but was listed with %d: run the job again once it is whole", at+int64(n), s.Size)}
 	}
 	return readError{fmt.Errorf("read csv: %w", err)}

@@ -1,0 +1,96 @@
+package test
+
+import (
+	"bufio"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/tenon/tenon/job"
+	"github.com/tenon/tenon/test/testenv"
+)
+
+var manyTasks = []string{"--set=tuning.join=sort-merge", "--set=tuning.splitSize=100Ki", "--set=tuning.partitionSize=400Ki"}
+
+func checkFlights(t *testing.T, result *job.Result, folder string) {
+	t.Helper()
+	tasks := 0
+	for _, stage := range result.Stages {
+		tasks += stage.Tasks
+	}
+	got := duckDB(t, `SELECT count(*), count(*) FILTER (Description LIKE 'AirTran%'), count(ArrDelay), sum(ArrDelay) FROM '`+folder+`/*.csv'`)
+	if want := "50000,22765,49660,215126"; got != want || result.Output.Rows != 50_000 || tasks < 48 {
+		t.Errorf("%d tasks wrote %d rows that give %s, want %s", tasks, result.Output.Rows, got, want)
+	}
+}
+
+func testAirline(t *testing.T, tenon program) {
+	out := filepath.Join(t.TempDir(), "out")
+	t.Setenv("OUT", out)
+	result, _ := tenon.result(t, "run", append(manyTasks, testenv.Data(t, "airline/job.yaml"))...)
+	checkFlights(t, result, out)
+}
+
+// airlineInS3 returns the arguments of a run that has everything in a bucket.
+func airlineInS3(t *testing.T, bucket string) []string {
+	copyFolder(t, testenv.Data(t, "airline")+"/", bucket+"in/")
+	t.Setenv("OUT", bucket+"out/")
+	return append(manyTasks, testenv.Data(t, "airline/job.yaml"), "--set=work="+bucket+"work/",
+		"--set=tables.carriers.url="+bucket+"in/carriers.csv", "--set=tables.flights.url="+bucket+"in/flights/")
+}
+
+func checkFlightsInS3(t *testing.T, result *job.Result, bucket string) {
+	t.Helper()
+	out := t.TempDir()
+	copyFolder(t, bucket+"out/", out+"/")
+	checkFlights(t, result, out)
+	if marker, err := os.ReadFile(filepath.Join(out, "_SUCCESS")); err != nil || len(marker) > 0 || result.Requests.Get == 0 {
+		t.Errorf("_SUCCESS holds %q (%v), after the requests %+v", marker, err, result.Requests)
+	}
+}
+
+func testAirlineInS3(t *testing.T, tenon program) {
+	bucket := testenv.MinIO(t).Bucket(t)
+	result, _ := tenon.result(t, "run", airlineInS3(t, bucket)...)
+	checkFlightsInS3(t, result, bucket)
+}
+
+func testKilledAndResumed(t *testing.T, tenon program) {
+	server := testenv.MinIO(t)
+	bucket := server.Bucket(t)
+	args := append(airlineInS3(t, bucket), "--run=night")
+	for _, stage := range []string{"map-", "reduce"} {
+		command := tenon.command("run", args...)
+		log, err := command.StderrPipe()
+		check(t, err)
+		check(t, command.Start())
+		for lines := bufio.NewScanner(log); lines.Scan() && !strings.Contains(lines.Text(), stage); {
+		}
+		check(t, command.Process.Kill())
+		_ = command.Wait()
+	}
+	result, _ := tenon.result(t, "run", args...)
+	checkFlightsInS3(t, result, bucket)
+	name := strings.Trim(strings.TrimPrefix(bucket, "s3://"), "/")
+	left, err := server.Client().ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &name, Prefix: new("work/airline/")})
+	check(t, err)
+	if len(left.Contents) != 2 {
+		t.Errorf("the run left %d objects, not just its decision and its result", len(left.Contents))
+	}
+}
+
+func testPlanes(t *testing.T, tenon program) {
+	data := testenv.Data(t, "airline")
+	t.Setenv("OUT", filepath.Join(t.TempDir(), "planes.csv"))
+	tenon.result(t, "run", data+"/job.yaml", "--set=tables.planes.url="+data+"/plane-data.csv",
+		"--set=query=SELECT count(*), count(manufacturer), count(DISTINCT model), sum(Distance) FROM flights f JOIN planes p ON f.TailNum = p.tailnum")
+	got := tenon.row(t, os.Getenv("OUT"), "SELECT * FROM t")
+	want := duckDB(t, `SELECT count(*), count(manufacturer), count(DISTINCT model), sum(column18::INT)
+		FROM read_csv('`+data+`/flights/*', header = false, all_varchar = true) JOIN read_csv('`+data+`/plane-data.csv', null_padding = true) ON column10 = tailnum`)
+	if got != want || strings.HasPrefix(want, "0,") {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -1,0 +1,102 @@
+package test
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/tenon/tenon/job"
+	"github.com/tenon/tenon/storage"
+	"github.com/tenon/tenon/test/testenv"
+)
+
+// program runs tenon with a work folder of its own, unless the arguments name another.
+type program struct{ path, work string }
+
+func (p program) command(verb string, args ...string) *exec.Cmd {
+	return exec.Command(p.path, append([]string{verb, "--set", "work=" + p.work}, args...)...)
+}
+
+func succeed(t *testing.T, command *exec.Cmd) string {
+	t.Helper()
+	var log strings.Builder
+	command.Stderr = &log
+	out, err := command.Output()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s", command.Args, err, &log)
+	}
+	return string(out)
+}
+
+// result returns what a run reports, and its peak memory in MiB.
+func (p program) result(t *testing.T, verb string, args ...string) (*job.Result, int64) {
+	t.Helper()
+	command, result := p.command(verb, append(args, "--json")...), new(job.Result)
+	check(t, json.Unmarshal([]byte(succeed(t, command)), result))
+	peak := command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
+	if runtime.GOOS == "darwin" {
+		peak >>= 10
+	}
+	return result, peak
+}
+
+// row returns the one row of a query over a table t.
+func (p program) row(t *testing.T, url, query string) string {
+	t.Helper()
+	_, row, _ := strings.Cut(strings.TrimSpace(succeed(t, p.command("query", "-t", "t="+url, query))), "\n")
+	return row
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// duckDB returns the rows of some SQL as CSV.
+func duckDB(t *testing.T, sql string) string {
+	t.Helper()
+	path := testenv.Program(t, "duckdb", "install conda-forge's duckdb-cli")
+	return strings.TrimSpace(succeed(t, exec.Command(path, "-bail", "-csv", "-noheader", "-c", "SET autoinstall_known_extensions = false; "+sql)))
+}
+
+// copyFolder copies the objects below one folder to another, of either kind.
+func copyFolder(t *testing.T, from, to string) {
+	t.Helper()
+	store := storage.New()
+	for object, err := range store.List(t.Context(), from) {
+		check(t, err)
+		data, err := store.Get(t.Context(), object.URL)
+		check(t, err)
+		check(t, store.Create(t.Context(), to+strings.TrimPrefix(object.URL, from), data))
+	}
+}
+
+func writeFile(t *testing.T, name, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	check(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+// TestProgram builds tenon once for all that follows.
+func TestProgram(t *testing.T) {
+	path := testenv.Tenon(t)
+	for name, test := range map[string]func(*testing.T, program){
+		"examples":      testExamples,
+		"airline":       testAirline,
+		"airline in S3": testAirlineInS3,
+		"planes":        testPlanes,
+		"killed":        testKilledAndResumed,
+		"memory":        testMemoryStaysUnderTheLimit,
+		"readers":       testOtherEnginesReadTheOutput,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, program{path, t.TempDir()}) })
+	}
+}
