@@ -17,11 +17,16 @@ type Spec struct {
 	Kubernetes Kubernetes        `json:"kubernetes,omitzero"`
 }
 
-// Table is an input. The fields from Header on are for CSV.
+// Table is an input. The fields from Table to Connections are for a database, and those from Header on for CSV.
 type Table struct {
-	URL    []string          `json:"url" job:"url"` // files, folders or globs: local paths, or s3://bucket/key
+	URL    []string          `json:"url" job:"url"` // files, folders or globs: local paths, or s3://bucket/key; or one database
 	Format string            `json:"format,omitempty"`
 	Types  map[string]string `json:"types,omitempty"` // SQL types, by column
+
+	Table       string `json:"table,omitempty"`
+	Query       string `json:"query,omitempty" job:"sql"` // in the database's own SQL, in place of Table
+	SplitBy     string `json:"splitBy,omitempty"`
+	Connections int    `json:"connections,omitempty"` // the most at once, over the whole run
 
 	Header          *bool    `json:"header,omitempty"`
 	Names           []string `json:"names,omitzero"`
@@ -36,15 +41,19 @@ type Table struct {
 	MaxBadRows      int64    `json:"maxBadRows,omitempty"`
 }
 
-// Output is where the rows go. The fields from Header on are for CSV.
+// Output is where the rows go. The fields from Table to Connections are for a database, and those from Header on for CSV.
 type Output struct {
-	URL         string   `json:"url" job:"url"` // a folder, or one file if it ends in .csv, .tsv or .parquet
+	URL         string   `json:"url" job:"url"` // a database, a folder, or one file if it ends in .csv, .tsv or .parquet
 	Format      string   `json:"format,omitempty"`
 	Mode        string   `json:"mode,omitempty"`
 	Compression string   `json:"compression,omitempty"`
 	PartitionBy []string `json:"partitionBy,omitzero"`
 	Replace     string   `json:"replace,omitempty"`
 	FileSize    int64    `json:"fileSize,omitempty" job:"size"` // bytes
+
+	Table       string   `json:"table,omitempty"`
+	Key         []string `json:"key,omitzero"`          // the columns by which the mode upsert matches rows
+	Connections int      `json:"connections,omitempty"` // the most at once, over the whole run
 
 	Header      *bool  `json:"header,omitempty"`
 	Delimiter   string `json:"delimiter,omitempty"`

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/tenon/tenon/job/internal/table/sqldb"
 )
 
 const (
@@ -53,6 +55,9 @@ func (p *problems) distinct(section string, names iter.Seq[string]) {
 var (
 	identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 	urlScheme  = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*)://`)
+	variable   = regexp.MustCompile(`\$\{[^{}:]*\}`)
+	// otherDatabase matches the ways in which other programs name a database. As paths, their passwords would be shown.
+	otherDatabase = regexp.MustCompile(`(?i)^(jdbc|postgres|postgresql|mysql|mariadb|oracle):|@(tcp|unix)\(|(^|[ ;])(password|pwd) ?=.*[ ;]\w+ ?=|=.*[ ;](password|pwd) ?=`)
 )
 
 // problems finds what is wrong with the job before any data is read. The readers and writers check their own options.
@@ -76,7 +81,7 @@ func (s *Spec) problems() (p problems) {
 	}
 	if o := s.Output; o != nil {
 		p.oneOf("output.format", o.Format, "csv", "tsv", "parquet")
-		p.oneOf("output.mode", o.Mode, "error", "overwrite", "append")
+		o.checkKind(&p)
 		p.oneOf("output.replace", o.Replace, "partitions", "all")
 		p.notNegative("output.fileSize", &o.FileSize)
 	}
@@ -84,6 +89,9 @@ func (s *Spec) problems() (p problems) {
 		if reason := checkURL(*url); reason != "" {
 			p.add(key, "%s", reason)
 		}
+	}
+	if sqldb.IsURL(s.Work) {
+		p.add("work", "must be a folder, not a database")
 	}
 	s.checkExpect(&p)
 	s.Resources.check(&p)
@@ -105,8 +113,9 @@ func (s *Spec) checkTables(p *problems) {
 			p.add("tables", "has a table without a name")
 		}
 		if len(table.URL) == 0 {
-			p.add(key+".url", "is missing: give a file, a folder or a glob")
+			p.add(key+".url", "is missing: give a file, a folder, a glob or a database")
 		}
+		table.checkKind(p, key)
 		p.oneOf(key+".format", table.Format, "csv", "tsv", "parquet")
 		p.distinct(key+".types", maps.Keys(table.Types))
 		p.notNegative(key+".maxBadRows", &table.MaxBadRows)
@@ -149,12 +158,19 @@ func checkURL(url string) string {
 		return "is missing: give a local path or s3://bucket/key"
 	case strings.ContainsAny(url, "\x00\n\r"):
 		return "has a line break or NUL in it"
+	case sqldb.IsURL(url):
+		if err := sqldb.CheckURL(variable.ReplaceAllString(url, "x")); err != nil {
+			return err.Error()
+		}
+		return ""
+	case scheme == nil && otherDatabase.MatchString(url):
+		return "must name a database as in postgres://user@host:5432/name, or with mysql://, mariadb://, oracle:// or sqlite:"
 	case scheme == nil && strings.HasPrefix(url, "s3:"):
 		return "must start with s3://"
 	case scheme == nil || scheme[1] == "file":
 		return ""
 	case scheme[1] != "s3":
-		return fmt.Sprintf("starts with %s, but must be a local path or s3://bucket/key", scheme[0])
+		return fmt.Sprintf("starts with %s, but must be a local path, s3://bucket/key, or a database: postgres://, mysql://, mariadb://, oracle:// or sqlite:", scheme[0])
 	}
 	switch bucket, _, _ := strings.Cut(strings.TrimPrefix(url, "s3://"), "/"); {
 	case bucket == "":

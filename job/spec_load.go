@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/jobfile"
+	"github.com/tenon/tenon/job/internal/table/sqldb"
 )
 
 // Load reads and checks a job file, and expands its variables. Each setting is "key.path=value", and overrides the
@@ -117,9 +118,13 @@ func (s *Spec) normalized() (*Spec, error) {
 	return &n, nil
 }
 
-// absolute returns an S3 URL as it is, and a local path from the root. A folder keeps its slash.
+// absolute returns the URL of an object or a server as it is, and a local path from the root. A folder keeps its slash.
 func absolute(url, folder string) (path string, err error) {
-	if strings.HasPrefix(url, "s3://") {
+	if file, ok := strings.CutPrefix(url, sqldb.SQLitePrefix); ok {
+		path, err = absolute(strings.TrimPrefix(file, "//"), folder)
+		return sqldb.SQLitePrefix + path, err
+	}
+	if strings.HasPrefix(url, "s3://") || sqldb.IsURL(url) {
 		return url, nil
 	}
 	path = strings.TrimPrefix(url, "file://")

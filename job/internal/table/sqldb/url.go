@@ -1,0 +1,98 @@
+package sqldb
+
+import (
+	"errors"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// SQLitePrefix starts the URL of a SQLite file, whose path follows as it is.
+const SQLitePrefix = "sqlite:"
+
+var serverSchemes = []string{"postgres", "postgresql", "mysql", "mariadb", "oracle"}
+
+// IsURL reports whether a URL names a database.
+func IsURL(url string) bool {
+	scheme, _, found := strings.Cut(url, "://")
+	return strings.HasPrefix(url, SQLitePrefix) || found && slices.Contains(serverSchemes, scheme)
+}
+
+var (
+	secretParameter     = regexp.MustCompile(`(?i)password$|passwd|pwd|secret|token$`)
+	credentialParameter = regexp.MustCompile(`(?i)user|pass|pwd|secret|token|key|cert|wallet`)
+)
+
+// serverURL is a URL cut into its parts, which are still percent-encoded.
+type serverURL struct {
+	scheme, credentials, place string
+	parameters                 []string
+}
+
+// cutURL refuses a URL in which a password may have run over into another part, where it would be shown.
+func cutURL(text string) (u serverURL, err error) {
+	var rest string
+	u.scheme, rest, _ = strings.Cut(text, "://")
+	if at := strings.LastIndex(rest, "@"); at >= 0 {
+		u.credentials, rest = rest[:at], rest[at+1:]
+	}
+	var query string
+	if u.place, query, _ = strings.Cut(rest, "?"); query != "" {
+		u.parameters = strings.Split(query, "&")
+	}
+	_, err = url.PathUnescape(text)
+	unnamed := slices.ContainsFunc(u.parameters, func(p string) bool { return !strings.Contains(p, "=") })
+	if err != nil || unnamed || strings.ContainsAny(u.credentials, "/?") || strings.Contains(text, "#") || strings.ContainsAny(u.place, ";=") {
+		return u, errors.New("is not of the form scheme://user:password@host:port/database?name=value; " +
+			"in a password or a value, write @ as %40, / as %2F, ? as %3F, # as %23, & as %26 and % as %25")
+	}
+	return u, nil
+}
+
+func parameterName(parameter string) string {
+	name, _, _ := strings.Cut(parameter, "=")
+	name, _ = url.QueryUnescape(name)
+	return name
+}
+
+// CheckURL says what is wrong with the form of a database's URL, without repeating it.
+func CheckURL(url string) error {
+	if path, ok := strings.CutPrefix(url, SQLitePrefix); ok {
+		if strings.Trim(path, "/") == "" || path == ":memory:" {
+			return errors.New("needs the path of a file: write sqlite:path/to/file.db")
+		}
+		return nil
+	}
+	_, err := cutURL(url)
+	return err
+}
+
+// Redact returns a URL without its user, its password and the parameters that hold or name credentials.
+func Redact(url string) string {
+	if strings.HasPrefix(url, SQLitePrefix) {
+		return url
+	}
+	u, err := cutURL(url)
+	if err != nil {
+		return u.scheme + "://..."
+	}
+	kept := slices.DeleteFunc(u.parameters, func(p string) bool { return credentialParameter.MatchString(parameterName(p)) })
+	return strings.TrimSuffix(u.scheme+"://"+u.place+"?"+strings.Join(kept, "&"), "?")
+}
+
+// Secrets returns the passwords in a server's URL, as they are written. Of a malformed URL it returns the whole.
+func Secrets(url string) (secrets []string) {
+	u, err := cutURL(url)
+	if err != nil {
+		return []string{url}
+	}
+	_, password, _ := strings.Cut(u.credentials, ":")
+	secrets = append(secrets, password)
+	for _, parameter := range u.parameters {
+		if _, value, _ := strings.Cut(parameter, "="); secretParameter.MatchString(parameterName(parameter)) {
+			secrets = append(secrets, value)
+		}
+	}
+	return slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })
+}

@@ -1,0 +1,74 @@
+package job
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tenon/tenon/job/internal/table/sqldb"
+)
+
+// The keys that only a database takes, and those that it shares with files.
+var (
+	databaseKeys = []string{"table", "query", "splitBy", "key", "connections"}
+	commonKeys   = []string{"url", "types", "mode"}
+)
+
+// isUnknown reports whether a URL starts with a variable that is yet to be expanded, and so may be of either kind.
+func isUnknown(url string) bool { return strings.HasPrefix(url, "${") }
+
+// checkKeys refuses the keys of a Table or an Output that are for the other kind of place.
+func checkKeys[T Table | Output](p *problems, path string, section T, isDatabase bool) {
+	for field, value := range reflect.ValueOf(section).Fields() {
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		switch {
+		case value.IsZero() || slices.Contains(commonKeys, key) || slices.Contains(databaseKeys, key) == isDatabase:
+		case isDatabase:
+			p.add(path+"."+key, "is for files, but the url names a database")
+		default:
+			p.add(path+"."+key, "is for a database, but the url doesn't start with postgres://, mysql://, mariadb://, oracle:// or sqlite:")
+		}
+	}
+}
+
+func (t Table) checkKind(p *problems, path string) {
+	if slices.ContainsFunc(t.URL, isUnknown) || slices.ContainsFunc(t.URL, func(url string) bool { return checkURL(url) != "" }) {
+		return
+	}
+	isDatabase := slices.ContainsFunc(t.URL, sqldb.IsURL)
+	checkKeys(p, path, t, isDatabase)
+	if !isDatabase {
+		return
+	}
+	if len(t.URL) > 1 {
+		p.add(path+".url", "must be one database, or else files; join others with UNION ALL in the query")
+	}
+	if (t.Table == "") == (strings.TrimSpace(t.Query) == "") {
+		p.add(path, "needs either table or query, as its url names a database")
+	}
+	p.notNegative(path+".connections", new(int64(t.Connections)))
+}
+
+func (o Output) checkKind(p *problems) {
+	if isUnknown(o.URL) || checkURL(o.URL) != "" {
+		p.oneOf("output.mode", o.Mode, "error", "overwrite", "append", "upsert")
+		return
+	}
+	isDatabase := sqldb.IsURL(o.URL)
+	checkKeys(p, "output", o, isDatabase)
+	if !isDatabase {
+		p.oneOf("output.mode", o.Mode, "error", "overwrite", "append")
+		return
+	}
+	p.oneOf("output.mode", o.Mode, "error", "overwrite", "append", "upsert")
+	if o.Table == "" {
+		p.add("output.table", "is missing: name the table to write")
+	}
+	switch {
+	case o.Mode == "upsert" && len(o.Key) == 0:
+		p.add("output.key", "is missing: upsert needs the columns by which rows match")
+	case o.Mode != "upsert" && len(o.Key) > 0 && !strings.Contains(o.Mode, "${"):
+		p.add("output.key", "is only for mode: upsert")
+	}
+	p.notNegative("output.connections", new(int64(o.Connections)))
+}
