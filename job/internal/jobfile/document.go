@@ -15,7 +15,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -123,10 +122,10 @@ type position struct {
 }
 
 func (d *Document) errorAt(at position, format string, args ...any) error {
-	message := fmt.Sprintf(format, args...)
+	message := starOut(fmt.Sprintf(format, args...), urlPassword)
 	switch {
 	case at.setting != "":
-		return fault.Invalidf("--set %s: %s", at.setting, message)
+		return fault.Invalidf("--set %s: %s", starOut(at.setting, urlPassword), message)
 	case d.path == "":
 		return fault.Invalidf("%s", message)
 	case at.line < 1 || at.line > len(d.lines):
@@ -135,28 +134,4 @@ func (d *Document) errorAt(at position, format string, args ...any) error {
 		return fault.Invalidf("%s:%d: %s\n%s", d.path, at.line, message, excerpt(d.lines[at.line-1], at))
 	}
 	return fault.Invalidf("%s:%d:%d: %s\n%s", d.path, at.line, at.column, message, excerpt(d.lines[at.line-1], at))
-}
-
-var secret = regexp.MustCompile(`(://[^/\s:]*:)(\S+)(@)|((?i:secret_?access_?key|password|token)"?\s*[:=]\s*)([^\s,&}]+)`)
-
-// excerpt shows a line, or its part around the position, with a caret below and passwords starred out.
-func excerpt(line string, at position) string {
-	const reach = 80
-	line = secret.ReplaceAllStringFunc(line, func(found string) string {
-		part := secret.FindStringSubmatch(found)
-		return part[1] + part[4] + strings.Repeat("*", utf8.RuneCountInString(part[2]+part[5])) + part[3]
-	})
-	runes := []rune(line)
-	for i, r := range runes {
-		if r < ' ' {
-			runes[i] = ' '
-		}
-	}
-	caret := min(max(at.column-1, 0), len(runes))
-	start, end := max(caret-reach, 0), min(caret+reach, len(runes))
-	shown := fmt.Sprintf("%5d | %s", at.line, string(runes[start:end]))
-	if at.column < 1 {
-		return shown
-	}
-	return fmt.Sprintf("%s\n      | %*s^", shown, caret-start, "")
 }
