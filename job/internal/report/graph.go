@@ -1,0 +1,120 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+const (
+	nodeWidth, nodeHeight = 148, 48
+	labelWidth, bendWidth = 84, 28
+	columnStep, rowStep   = nodeWidth + labelWidth + bendWidth, nodeHeight + 18
+)
+
+// graph is the flow of rows from the tables on the left to the output on the right.
+type graph struct {
+	Width, Height int
+	Nodes         []*node
+	Edges         []string // paths
+}
+
+// LeastWidth is how far the drawing may shrink before it scrolls.
+func (g graph) LeastWidth() int { return g.Width * 2 / 3 }
+
+type node struct {
+	Kind         string // table, stage or output
+	Title        string
+	Name, Detail string
+	Rows, Bytes  string // on the edges that leave it
+	X, Y         int
+
+	inputs []*node
+	depth  int // the most edges from it to a node that nothing reads
+	placed bool
+}
+
+func newGraph(r *Run) graph {
+	var g graph
+	add := func(kind, title, name, detail string) *node {
+		n := &node{Kind: kind, Title: title + "\n" + detail, Name: clip(name, 17), Detail: clip(detail, 23)}
+		g.Nodes = append(g.Nodes, n)
+		return n
+	}
+	stages, last := map[string]*node{}, []*node(nil)
+	for _, s := range r.Stages {
+		var inputs []*node
+		if s.Table != "" {
+			table := add("table", s.Table, s.Table, "table")
+			table.Rows, table.Bytes, inputs = rows(s.RowsIn), size(s.BytesIn), []*node{table}
+		}
+		for _, name := range slices.Backward(s.Reads) {
+			if read := stages[name]; read != nil && !slices.Contains(inputs, read) {
+				inputs = append(inputs, read)
+			}
+		}
+		n := add("stage", s.Name, s.Name, strings.Join(append([]string{count(s.Tasks, "task")}, s.Joins...), " · "))
+		n.Rows, n.Bytes, n.inputs, stages[s.Name] = rows(s.RowsOut), size(s.BytesOut), inputs, n
+		if !s.Shuffles {
+			last = append(last, n)
+		}
+	}
+	if r.Error == "" {
+		add("output", r.Output.URL, path.Base(cmp.Or(r.Output.URL, "stdout")), "output").inputs = last
+	}
+	g.arrange()
+	return g
+}
+
+// arrange draws the graph as a tree, each of whose leaves has a row to itself. An edge that isn't part of the tree
+// and passes a column is a leaf too, so no edge crosses a node. Every node must come after its inputs.
+func (g *graph) arrange() {
+	deepest := 0
+	for _, n := range slices.Backward(g.Nodes) {
+		deepest = max(deepest, n.depth)
+		for _, input := range n.inputs {
+			input.depth = max(input.depth, n.depth+1)
+		}
+	}
+	type link struct {
+		from, to *node
+		lane     int // its height while it passes columns
+	}
+	var links []link
+	var place func(n *node)
+	place = func(n *node) {
+		n.X, n.Y, n.placed = (deepest-n.depth)*columnStep, g.Height, true
+		for _, input := range n.inputs {
+			lane := g.Height
+			if input.depth > n.depth+1 {
+				g.Height += rowStep
+			} else if !input.placed {
+				place(input)
+			}
+			links = append(links, link{input, n, lane})
+		}
+		g.Height = max(g.Height, n.Y+rowStep)
+	}
+	for _, n := range slices.Backward(g.Nodes) {
+		if !n.placed {
+			place(n)
+		}
+	}
+	for _, l := range links {
+		g.Edges = append(g.Edges, edge(l.from, l.to, l.lane))
+	}
+	g.Width, g.Height = deepest*columnStep+nodeWidth, max(g.Height-rowStep+nodeHeight, 0)
+}
+
+func edge(from, to *node, lane int) string {
+	bend := func(x, from, to int) string {
+		return fmt.Sprintf("H%dC%d %d %[2]d %[4]d %[5]d %[4]d", x-bendWidth, x-bendWidth*2/3, from+nodeHeight/2, to+nodeHeight/2, x-6)
+	}
+	path, y := fmt.Sprintf("M%d %d", from.X+nodeWidth, from.Y+nodeHeight/2), from.Y
+	if next := from.X + columnStep; next < to.X {
+		path, y = path+bend(next, y, lane), lane
+	}
+	return path + bend(to.X, y, to.Y) + "h5"
+}

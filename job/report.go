@@ -1,0 +1,46 @@
+package job
+
+import (
+	"context"
+	"io"
+
+	"github.com/tenon/tenon/job/internal/report"
+	"github.com/tenon/tenon/job/internal/run"
+)
+
+// Report writes one self-contained HTML page about a finished run, or with an empty ID, about the newest one.
+func Report(ctx context.Context, spec *Spec, runID string, w io.Writer) error {
+	result, timeline, err := spec.finishedRun(ctx, runID)
+	if err != nil {
+		return err
+	}
+	return report.Write(w, reported(result, timeline))
+}
+
+func reported(r *Result, timeline *run.Timeline) *report.Run {
+	shown := &report.Run{
+		Job: r.Job, ID: r.Run, Error: r.Error, Warnings: r.Warnings, Started: r.Started, Finished: r.Finished, BadRows: r.BadRows, Requests: r.Requests,
+		Output: report.Output{URL: r.Output.URL, Files: len(r.Output.Files), Rows: r.Output.Rows, Bytes: r.Output.Bytes},
+	}
+	for _, i := range r.Inputs {
+		shown.Inputs = append(shown.Inputs, report.Input{Table: i.Table, Files: i.Files, Rows: i.Rows, Bytes: i.Bytes, ShortRows: i.ShortRows, BadRows: i.BadRows})
+	}
+	for _, join := range r.Joins {
+		shown.Joins = append(shown.Joins, report.Join(join))
+	}
+	attempts := map[string][]run.Attempt{}
+	if timeline != nil {
+		for _, s := range timeline.Stages {
+			attempts[s.Name] = s.Attempts
+		}
+	}
+	for _, s := range r.Stages {
+		shown.Stages = append(shown.Stages, report.Stage{
+			Name: s.Name, Table: s.Table, Reads: s.Reads, Joins: s.Joins, Shuffles: s.Shuffles, Tasks: s.Tasks,
+			MinRows: s.TaskRows.Min, MedianRows: s.TaskRows.Median, MaxRows: s.TaskRows.Max,
+			RowsIn: s.RowsIn, BytesIn: s.BytesIn, RowsOut: s.RowsOut, BytesOut: s.BytesOut,
+			Started: s.Started, Finished: s.Finished, Requests: s.Requests, Attempts: attempts[s.Name],
+		})
+	}
+	return shown
+}
