@@ -1,17 +1,11 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,10 +13,18 @@ import (
 	"github.com/tenon/tenon/k8s"
 )
 
+// The groups of commands in the help.
+const (
+	groupRun     = "run"
+	groupHistory = "history"
+)
+
+func init() { cobra.EnableCommandSorting = false }
+
 func (in *invocation) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use: "tenon",
-		Long: `tenon joins and aggregates big CSV and Parquet tables with SQL, in S3 or on disk, on one machine or on Kubernetes.
+		Long: `tenon joins and aggregates big CSV, Parquet and database tables with SQL, on one machine or on Kubernetes.
 
 Exit status: 0 done; 65 the command, the job or its data is wrong, so a retry cannot help; 1 anything else.`,
 		Example: `  tenon query -t flights=flights.csv 'SELECT Origin, count(*) FROM flights GROUP BY Origin'
@@ -37,12 +39,33 @@ Exit status: 0 done; 65 the command, the job or its data is wrong, so a retry ca
 	root.SetOut(in.stdout)
 	root.SetErr(in.stderr)
 	root.SetVersionTemplate("tenon {{.Version}}\n")
-	for _, command := range []*cobra.Command{in.runCommand(), in.queryCommand(), in.explainCommand(), in.renderCommand()} {
+	in.addJobCommands(root, &cobra.Group{ID: groupRun, Title: "Running a job:"}, in.runCommand(), in.queryCommand(), in.explainCommand(), in.renderCommand())
+	in.addJobCommands(root, &cobra.Group{ID: groupHistory, Title: "Looking after its runs:"}, in.statusCommand(), in.reportCommand(), in.cleanCommand())
+	root.AddCommand(in.schemaCommand(), in.versionCommand(), in.podCommand())
+
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Example = `  source <(tenon completion bash)
+  tenon completion zsh > "${fpath[1]}/_tenon"
+  tenon completion fish > ~/.config/fish/completions/tenon.fish`
+	return root
+}
+
+func (in *invocation) addJobCommands(root *cobra.Command, group *cobra.Group, commands ...*cobra.Command) {
+	root.AddGroup(group)
+	for _, command := range commands {
+		command.GroupID = group.ID
 		command.Flags().StringArrayVar(&in.settings, "set", nil, "override one key of the job, as `key.path=value`; may be repeated")
+		command.ValidArgsFunction = cobra.NoFileCompletions
+		if strings.Contains(command.Use, "JOB") {
+			command.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
+		}
 		root.AddCommand(command)
 	}
-	root.AddCommand(in.versionCommand(), in.podCommand())
-	return root
+}
+
+func completeWith(command *cobra.Command, flag string, values ...string) {
+	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 func oneArgument(what string) cobra.PositionalArgs {
@@ -52,100 +75,6 @@ func oneArgument(what string) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-func (in *invocation) addRunFlags(command *cobra.Command) {
-	command.Flags().StringVar(&in.runID, "run", "", "the run's `ID`: a new one starts, an unfinished one resumes, and a finished one does nothing")
-	command.Flags().BoolVar(&in.json, "json", false, "print the result, of a failure too, as a last line of JSON on standard output")
-}
-
-type runner func(context.Context, *job.Spec, job.Options) (*job.Result, error)
-
-func (in *invocation) run(ctx context.Context, run runner, path string, settings []string, quiet time.Duration) error {
-	spec, err := job.Load(path, append(settings, in.settings...)...)
-	if err != nil {
-		return err
-	}
-	job.LimitMemory(spec)
-	return in.follow(quiet, func(opts job.Options) (*job.Result, error) { return run(ctx, spec, opts) })
-}
-
-func (in *invocation) runCommand() *cobra.Command {
-	runners, on := map[string]runner{"local": job.Run, "kubernetes": k8s.Run}, ""
-	command := &cobra.Command{
-		Use:   "run JOB",
-		Short: "Run a job file",
-		Long:  "Run a job file. Progress goes to standard error. Without an output, the rows go to standard output as CSV.",
-		Example: `  tenon run job.yaml
-  tenon run job.yaml --set params.year=2009 --set resources.memory=4Gi
-  tenon run job.yaml --run 2009-01-31 --json
-  tenon run job.yaml --on kubernetes`,
-		Args: cobra.MatchAll(oneArgument("the job file"), func(*cobra.Command, []string) error {
-			if runners[on] == nil {
-				return fmt.Errorf("--on is %q, but must be local or kubernetes", on)
-			}
-			return nil
-		}),
-		RunE: func(command *cobra.Command, args []string) error {
-			return in.run(command.Context(), runners[on], args[0], nil, 0)
-		},
-	}
-	in.addRunFlags(command)
-	command.Flags().StringVar(&on, "on", "local", "`where` the tasks run: local, or kubernetes by your kubeconfig")
-	return command
-}
-
-func (in *invocation) queryCommand() *cobra.Command {
-	var tables, params, settings []string
-	var output string
-	command := &cobra.Command{
-		Use:   "query -t name=URL... [-o URL] SQL",
-		Short: "Run a query without a job file",
-		Example: `  tenon query -t f=flights.csv -t c=carriers.csv 'SELECT c.Description, f.* FROM f JOIN c ON f.UniqueCarrier = c.Code'
-  tenon query -t log='s3://lake/log/*.parquet' -o counts.csv 'SELECT category, count(*) FROM log GROUP BY category'
-  tenon query -t f=flights/ --set tables.f.nulls=NA -p year=2008 'SELECT * FROM f WHERE Year = $year'`,
-		Args: cobra.MatchAll(oneArgument("the SQL, in quotes"), func(*cobra.Command, []string) (err error) {
-			settings, err = tableSettings(tables)
-			return err
-		}),
-		RunE: func(command *cobra.Command, args []string) error {
-			settings = append(settings, "query="+args[0])
-			if command.Flags().Changed("output") {
-				settings = append(settings, "output.url="+output)
-			}
-			for _, param := range params {
-				settings = append(settings, "params."+param)
-			}
-			return in.run(command.Context(), job.Run, "", settings, 2*time.Second)
-		},
-	}
-	in.addRunFlags(command)
-	command.Flags().StringArrayVarP(&tables, "table", "t", nil, "a table, as `name=URL` of a file, a folder or a glob; repeat a name to give it more")
-	command.Flags().StringArrayVarP(&params, "param", "p", nil, "the value of $name in the SQL, as `name=value`")
-	command.Flags().StringVarP(&output, "output", "o", "", "write to this `URL`, a folder or a .csv, .tsv or .parquet file, and not to standard output")
-	return command
-}
-
-func tableSettings(tables []string) (settings []string, err error) {
-	if len(tables) == 0 {
-		return nil, errors.New("give each table as -t name=URL")
-	}
-	urls := map[string][]string{}
-	for _, table := range tables {
-		name, url, _ := strings.Cut(table, "=")
-		if name == "" || url == "" {
-			return nil, errors.New("-t takes a name and a URL, as in -t flights=flights.csv")
-		}
-		urls[name] = append(urls[name], url)
-	}
-	for _, name := range slices.Sorted(maps.Keys(urls)) {
-		list, err := json.Marshal(urls[name])
-		if err != nil {
-			return nil, err
-		}
-		settings = append(settings, fmt.Sprintf("tables.%s.url=%s", strings.ReplaceAll(name, ".", `\.`), list))
-	}
-	return settings, nil
 }
 
 func (in *invocation) explainCommand() *cobra.Command {
@@ -194,13 +123,18 @@ Variables are left for the pods to expand, except under name, resources and kube
 	return command
 }
 
-func (in *invocation) podCommand() *cobra.Command {
+func (in *invocation) schemaCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:                "pod",
-		Hidden:             true,
-		DisableFlagParsing: true,
-		RunE: func(command *cobra.Command, args []string) error {
-			return in.follow(0, func(opts job.Options) (*job.Result, error) { return k8s.RunPod(command.Context(), args, opts) })
+		Use:   "schema",
+		Short: "Print the JSON Schema of a job file, for editors",
+		Long: `Print the JSON Schema of a job file. An editor with the YAML language server takes it from a job file's first line:
+
+  # yaml-language-server: $schema=job.schema.json`,
+		Example: "  tenon schema > job.schema.json",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := in.stdout.Write(job.Schema())
+			return err
 		},
 	}
 }

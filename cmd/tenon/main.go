@@ -1,4 +1,4 @@
-// Tenon joins and aggregates big tables in S3 or on disk with SQL, on one machine or on Kubernetes.
+// Tenon joins and aggregates big tables in S3, in databases or on disk with SQL, on one machine or on Kubernetes.
 package main
 
 import (
@@ -35,19 +35,25 @@ type invocation struct {
 	settings []string
 	runID    string
 	json     bool
+	progress progressStyle
 
 	parsed bool // the flags and arguments were in order
 	result *job.Result
 }
 
+// usageError is a fault in the command line that shows only once the command is under way.
+type usageError string
+
+func (e usageError) Error() string        { return string(e) }
+func (e usageError) Is(target error) bool { return target == job.ErrInvalid }
+
 func (in *invocation) execute(ctx context.Context) (status int) {
-	root := in.rootCommand()
-	command, err := root.ExecuteContextC(ctx)
+	command, err := in.rootCommand().ExecuteContextC(ctx)
 	if err != nil && !in.parsed {
 		in.json = slices.Contains(in.args, "--json")
-		err = fmt.Errorf("%w (see %s --help)", err, command.CommandPath())
+		err = usageError(fmt.Sprintf("%v (see %s --help)", err, command.CommandPath()))
 	}
-	if in.json {
+	if in.json && command.GroupID == groupRun {
 		err = errors.Join(err, in.printResult(err))
 	}
 	switch {
@@ -56,17 +62,28 @@ func (in *invocation) execute(ctx context.Context) (status int) {
 	case errors.Is(err, syscall.EPIPE) && in.result != nil && in.result.Output.URL == "":
 		return exitFailed // the reader of the rows has seen enough
 	case ctx.Err() != nil:
-		fmt.Fprintln(in.stderr, "tenon: interrupted")
-	default:
-		fmt.Fprintln(in.stderr, "tenon:", err)
-		if !in.parsed || errors.Is(err, job.ErrInvalid) {
-			return exitInvalid
-		}
+		err = errors.New("interrupted")
+	case errors.Is(err, job.ErrInvalid):
+		in.printFailure(err, "")
+		return exitInvalid
 	}
+	resume := ""
 	if in.result != nil && in.result.Run != "" && !command.Hidden {
-		fmt.Fprintf(in.stderr, "To resume:\n  %s\n", in.resumeCommand())
+		resume = in.resumeCommand()
 	}
+	in.printFailure(err, resume)
 	return exitFailed
+}
+
+func (in *invocation) printFailure(err error, resume string) {
+	if in.progress == progressJSON {
+		newLogger(in.stderr, progressJSON, 0).Error("failed", "error", err.Error(), "resume", resume)
+		return
+	}
+	fmt.Fprintln(in.stderr, "tenon:", printable(err.Error()))
+	if resume != "" {
+		fmt.Fprintf(in.stderr, "To resume:\n  %s\n", resume)
+	}
 }
 
 func (in *invocation) printResult(failure error) error {
@@ -77,7 +94,11 @@ func (in *invocation) printResult(failure error) error {
 	if result == nil {
 		result = &job.Result{Version: 1, State: job.Failed, Error: failure.Error()}
 	}
-	encoder := json.NewEncoder(in.stdout)
+	return printJSON(in.stdout, result)
+}
+
+func printJSON[T *job.Result | runList | listedRun](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(result)
+	return encoder.Encode(value)
 }
