@@ -28,6 +28,8 @@ type Stage struct {
 	Name  string // short, of a-z, 0-9 and -, and unique in the run
 	Ref   string // for RunTask; unique among all runs
 	Tasks int
+	// Parallelism, unless it is 0, is the most tasks that may run at once, for the sake of a database.
+	Parallelism int
 }
 
 // RunTask runs one index of a stage in this process, within spec's resources. It must be the same version of tenon
@@ -36,22 +38,6 @@ func RunTask(ctx context.Context, spec *Spec, ref string, index int) error {
 	worker := run.NewWorker(storage.New(), ref, spec.Resources.resolved())
 	err := worker.RunTask(ctx, index)
 	return errors.Join(err, worker.Close())
-}
-
-// localExecutor runs stages one after another, as each uses every core and all the memory.
-type localExecutor struct {
-	store     storage.Store
-	resources plan.Resources
-}
-
-func (e localExecutor) Execute(ctx context.Context, stages []Stage, done func(stage, tasks int)) error {
-	for i, stage := range stages {
-		err := run.RunLocally(ctx, e.store, run.Stage{Folder: stage.Ref, Tasks: stage.Tasks}, e.resources, func(tasks int) { done(i, tasks) })
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (r Resources) resolved() plan.Resources {

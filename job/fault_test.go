@@ -125,7 +125,7 @@ func (l *lake) checkPublished(succeeded ...string) {
 func (l *lake) checkTidy() {
 	l.t.Helper()
 	for _, object := range l.below(lakeWork + "ids/") {
-		if name := path.Base(object.URL); name != "decision" && name != "result.json" {
+		if name := path.Base(object.URL); name != "decision" && name != "result.json" && name != "timeline" {
 			l.t.Fatalf("%s was left", object.URL)
 		}
 	}
@@ -280,8 +280,7 @@ func (s *schedule) cleanAnyway(tag string) {
 		for range wait {
 			runtime.Gosched()
 		}
-		spec, _ := s.spec(tag).normalized()
-		_ = spec.clean(s.t.Context(), store, tag)
+		_ = s.spec(tag).clean(s.t.Context(), store, RunStatus{Run: tag, Work: lakeWork})
 	})
 }
 

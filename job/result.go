@@ -26,6 +26,8 @@ type Result struct {
 	Finished time.Time        `json:"finished,omitzero"`
 	Inputs   []InputResult    `json:"inputs,omitempty"`
 	Stages   []StageResult    `json:"stages,omitempty"`
+	Joins    []JoinResult     `json:"joins,omitempty"`
+	Warnings []string         `json:"warnings,omitempty"` // of joins that matched nothing, or multiplied their rows
 	Output   OutputResult     `json:"output"`
 	BadRows  string           `json:"badRows,omitempty"` // the URL of the rows that maxBadRows let pass
 	Requests storage.Requests `json:"requests"`          // to S3, by the tasks that counted and by the last driver
@@ -45,6 +47,7 @@ type InputResult struct {
 type StageResult struct {
 	Name     string           `json:"name"`
 	Table    string           `json:"table,omitempty"` // that it scans
+	Reads    []string         `json:"reads,omitempty"` // the stages whose output it reads
 	Joins    []string         `json:"joins,omitempty"` // their strategies, named as in tuning.join
 	Shuffles bool             `json:"shuffles"`        // it writes for later stages, not the output
 	Tasks    int              `json:"tasks"`
@@ -98,15 +101,15 @@ func newResult(job, id string, o *run.Outcome, driver storage.Requests) *Result 
 		r.Inputs = append(r.Inputs, input)
 	}
 	for _, s := range o.Stages {
-		rows := slices.Sorted(slices.Values(s.TaskRows))
 		r.Stages = append(r.Stages, StageResult{
-			Name: s.Name, Table: s.Table, Joins: s.Joins, Shuffles: s.Shuffles,
-			Tasks: len(rows), TaskRows: Spread{Min: rows[0], Median: rows[len(rows)/2], Max: rows[len(rows)-1]},
+			Name: s.Name, Table: s.Table, Reads: s.Reads, Joins: s.Strategies, Shuffles: s.Shuffles,
+			Tasks: s.Tasks, TaskRows: Spread{Min: s.TaskRows[0], Median: s.TaskRows[1], Max: s.TaskRows[2]},
 			RowsIn: s.RowsIn, BytesIn: s.BytesIn, RowsOut: s.RowsOut, BytesOut: s.BytesOut,
 			Started: s.Started, Finished: s.Finished, Requests: s.Requests,
 		})
 		r.Requests = r.Requests.Plus(s.Requests)
 	}
+	r.addJoins(o.Stages)
 	for _, file := range o.Files {
 		r.Output.Rows += file.Rows
 		r.Output.Bytes += file.Size

@@ -42,6 +42,9 @@ type Options struct {
 type Progress struct {
 	Stage       string
 	Done, Tasks int
+	// Rows and Bytes have been taken in so far. Under an Executor, only finished tasks count.
+	Rows, Bytes int64
+	Fraction    float64 // of the stage's work, from 0 to 1
 }
 
 var validRunID = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:+=@-]{0,199}$`)
@@ -85,9 +88,6 @@ func (s *Spec) describer(id string, requests func() storage.Requests) func(*run.
 
 // drive returns result.json once the run has one, and perhaps an error in cleaning up after that.
 func drive(ctx context.Context, driver *run.Driver, job *run.Job, opts Options) (result []byte, err error) {
-	if opts.Executor == nil {
-		opts.Executor = localExecutor{job.Store, job.Resources}
-	}
 	step, err := driver.Advance(ctx)
 	if len(step.Stages) > 0 {
 		pulse := driver.StartPulse(ctx)
@@ -95,7 +95,7 @@ func drive(ctx context.Context, driver *run.Driver, job *run.Job, opts Options) 
 	}
 	for err == nil && step.Result == nil {
 		executed := step.Stages
-		if err = execute(ctx, executed, opts); err == nil {
+		if err = execute(ctx, job, executed, opts); err == nil {
 			step, err = driver.Advance(ctx)
 		} else if fault.IsInvalid(err) && !errors.Is(err, storage.ErrDenied) {
 			step, err = driver.Abandon(ctx, err)
@@ -113,18 +113,32 @@ func drive(ctx context.Context, driver *run.Driver, job *run.Job, opts Options) 
 	return step.Result, err
 }
 
-func execute(ctx context.Context, released []run.Stage, opts Options) error {
-	stages := make([]Stage, len(released))
-	done := func(stage, tasks int) {
+func execute(ctx context.Context, job *run.Job, released []run.Stage, opts Options) error {
+	tell := func(s run.Stage, p run.Progress) {
 		if opts.OnProgress != nil {
-			opts.OnProgress(Progress{Stage: stages[stage].Name, Done: tasks, Tasks: stages[stage].Tasks})
+			opts.OnProgress(Progress{Stage: s.Name, Done: p.Done, Tasks: s.Tasks, Rows: p.Rows, Bytes: p.Bytes, Fraction: p.Fraction})
 		}
 	}
-	for i, s := range released {
-		stages[i] = Stage{Run: opts.RunID, Name: s.Name, Ref: s.Folder, Tasks: s.Tasks}
-		done(i, 0)
+	if opts.Executor == nil {
+		for _, s := range released { // one after another, as each uses every core and all the memory
+			tell(s, run.Progress{})
+			if err := job.RunLocally(ctx, s, func(p run.Progress) { tell(s, p) }); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
-	return opts.Executor.Execute(ctx, stages, done)
+	stages, tallies := make([]Stage, len(released)), make([]run.Tally, len(released))
+	for i, s := range released {
+		stages[i] = Stage{Run: opts.RunID, Name: s.Name, Ref: s.Folder, Tasks: s.Tasks, Parallelism: s.Pods}
+		tell(s, run.Progress{})
+	}
+	return opts.Executor.Execute(ctx, stages, func(i, tasks int) {
+		if opts.OnProgress != nil {
+			tallies[i].Count(ctx, job.Store, released[i], tasks)
+			tell(released[i], tallies[i].Progress)
+		}
+	})
 }
 
 func storedResult(stored []byte, cleanup error, logger *slog.Logger) (*Result, error) {
@@ -135,6 +149,9 @@ func storedResult(stored []byte, cleanup error, logger *slog.Logger) (*Result, e
 	if err := json.Unmarshal(stored, result); err != nil {
 		err = fmt.Errorf("decode result.json: %w", err)
 		return &Result{Version: 1, State: Failed, Error: err.Error()}, err
+	}
+	for _, warning := range result.Warnings {
+		logger.Warn(warning)
 	}
 	if result.State != Succeeded {
 		return result, fault.Invalidf("%s", result.Error)

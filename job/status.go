@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/run"
 	"github.com/tenon/tenon/storage"
 )
@@ -22,6 +24,7 @@ const (
 type RunStatus struct {
 	Run      string    `json:"run"`
 	State    string    `json:"state"`
+	Work     string    `json:"work"` // the folder that holds it
 	Started  time.Time `json:"started"`
 	LastSeen time.Time `json:"lastSeen"`        // when it ended, or last showed a sign of life
 	Error    string    `json:"error,omitempty"` // why it failed or stopped, if that is known
@@ -30,23 +33,35 @@ type RunStatus struct {
 	leftovers bool
 }
 
-// Status returns the job's runs, oldest first.
+// Status returns the job's runs, oldest first. Without Work, it looks where both local runs and those on Kubernetes go.
 func Status(ctx context.Context, spec *Spec) ([]RunStatus, error) {
-	spec, err := spec.normalized()
-	if err != nil {
-		return nil, err
-	}
 	return spec.status(ctx, storage.New())
 }
 
 func (s *Spec) status(ctx context.Context, store storage.Store) ([]RunStatus, error) {
-	listed, err := run.List(ctx, store, s.Work+s.Name+"/")
+	local, err := s.normalized()
+	if err != nil {
+		return nil, err
+	}
+	runs, err := listRuns(ctx, store, local.Work, local.Name)
+	if err == nil && s.Work == "" && s.Output != nil && storage.IsRemote(s.Output.URL) {
+		bucket, _, _ := strings.Cut(strings.TrimPrefix(s.Output.URL, "s3://"), "/")
+		var more []RunStatus
+		more, err = listRuns(ctx, store, "s3://"+bucket+"/_tenon/", local.Name)
+		runs = append(runs, more...)
+	}
+	slices.SortStableFunc(runs, func(a, b RunStatus) int { return a.Started.Compare(b.Started) })
+	return runs, err
+}
+
+func listRuns(ctx context.Context, store storage.Store, work, job string) ([]RunStatus, error) {
+	listed, err := run.List(ctx, store, work+job+"/")
 	if err != nil {
 		return nil, err
 	}
 	runs := make([]RunStatus, len(listed))
 	for i, found := range listed {
-		r := RunStatus{Run: found.ID, State: Stopped, Started: found.Started, LastSeen: found.LastSeen, Error: found.Stopped, leftovers: found.Leftovers}
+		r := RunStatus{Run: found.ID, State: Stopped, Work: work, Started: found.Started, LastSeen: found.LastSeen, Error: found.Stopped, leftovers: found.Leftovers}
 		if found.Result != nil {
 			if err := json.Unmarshal(found.Result, &r.Result); err != nil || r.Result == nil {
 				return nil, fmt.Errorf("decode result.json of run %s: %w", found.ID, err)
@@ -57,8 +72,30 @@ func (s *Spec) status(ctx context.Context, store storage.Store) ([]RunStatus, er
 		}
 		runs[i] = r
 	}
-	slices.SortStableFunc(runs, func(a, b RunStatus) int { return a.Started.Compare(b.Started) })
 	return runs, nil
+}
+
+// finishedRun returns the result and the timeline of a run, or without an ID, of the newest that has ended.
+func (s *Spec) finishedRun(ctx context.Context, id string) (*Result, *run.Timeline, error) {
+	store := storage.New()
+	runs, err := s.status(ctx, store)
+	if err != nil {
+		return nil, nil, err
+	}
+	var ids []string
+	for _, r := range slices.Backward(runs) {
+		switch ids = append(ids, r.Run); {
+		case r.Result != nil && (id == "" || id == r.Run):
+			timeline, err := run.ReadTimeline(ctx, store, r.Work+r.Result.Job+"/"+r.Run+"/")
+			return r.Result, timeline, err
+		case id == r.Run:
+			return nil, nil, fault.Invalidf("the run %s is %s, so it has no result yet", id, r.State)
+		}
+	}
+	if id == "" {
+		return nil, nil, fault.Invalidf("the job has no run that has ended")
+	}
+	return nil, nil, fault.Invalidf("the job has no run %q%s", id, fault.Suggest(id, ids))
 }
 
 // CleanOptions say what Clean does.
@@ -72,10 +109,6 @@ type CleanOptions struct {
 // Clean returns the job's dead runs that left something behind, and with Remove, removes that. A stopped run can then
 // no longer be resumed, but one that had begun to publish is finished. Running runs and published data are left alone.
 func Clean(ctx context.Context, spec *Spec, opts CleanOptions) ([]RunStatus, error) {
-	spec, err := spec.normalized()
-	if err != nil {
-		return nil, err
-	}
 	if opts.store == nil {
 		opts.store = storage.New()
 	}
@@ -87,18 +120,23 @@ func Clean(ctx context.Context, spec *Spec, opts CleanOptions) ([]RunStatus, err
 		return runs, err
 	}
 	for i, r := range runs {
-		if err := spec.clean(ctx, opts.store, r.Run); err != nil {
+		if err := spec.clean(ctx, opts.store, r); err != nil {
 			return runs[:i], fmt.Errorf("clean run %s: %w", r.Run, err)
 		}
 	}
 	return runs, nil
 }
 
-func (s *Spec) clean(ctx context.Context, store storage.Store, id string) error {
-	job, err := s.newJob(Options{RunID: id, Stdout: io.Discard, store: store})
+func (s *Spec) clean(ctx context.Context, store storage.Store, dead RunStatus) error {
+	s, err := s.normalized()
 	if err != nil {
 		return err
 	}
-	job.Describe = s.describer(id, func() storage.Requests { return storage.Requests{} })
+	s.Work = dead.Work
+	job, err := s.newJob(Options{RunID: dead.Run, Stdout: io.Discard, store: store})
+	if err != nil {
+		return err
+	}
+	job.Describe = s.describer(dead.Run, func() storage.Requests { return storage.Requests{} })
 	return run.Clean(ctx, job)
 }

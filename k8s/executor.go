@@ -81,6 +81,9 @@ func (e *executor) advance(ctx context.Context, round []*stageJob) (finished boo
 			return false, err
 		}
 		held[i], wanted[i] = s.held(), s.Tasks-s.succeeded
+		if s.Parallelism > 0 {
+			wanted[i] = min(wanted[i], s.Parallelism)
+		}
 		finished = finished && wanted[i] == 0
 	}
 	for i, pods := range share(e.spec.Resources.Parallelism, held, wanted) {

@@ -20,6 +20,13 @@ func (r Requests) Plus(other Requests) Requests {
 	return Requests{r.Get + other.Get, r.Put + other.Put, r.List + other.List, r.Delete + other.Delete, r.Other + other.Other}
 }
 
+// Dollars returns what the requests cost at AWS's list prices for S3 Standard in us-east-1. Aborting an upload, which
+// is free, is counted with the others.
+func (r Requests) Dollars() float64 {
+	const perRead, perWrite = 0.0004 / 1000, 0.005 / 1000
+	return float64(r.Get)*perRead + float64(r.Put+r.List+r.Other)*perWrite
+}
+
 type counterKey struct{}
 
 type counter struct {

@@ -16,13 +16,14 @@ func (w *worker) join(n *plan.Node, probe operator) (operator, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.probers = append(w.probers, p)
 	if shared := w.broadcasts[n]; shared != nil {
 		return func(emit column.Emit) error { return p.joinAll(shared, probe, emit) }, nil
 	}
 	j := &blockJoin{worker: w, prober: p, table: newJoinTable(n), probe: probe}
 	if n.Strategy == plan.Broadcast {
 		j.build = func(emit column.Emit) error {
-			return w.sources[n.Inputs[1]].ReadAll(w.ctx, w.memory(joinWeight)/4, emit)
+			return w.readAll(w.ctx, n.Inputs[1], w.memory(joinWeight)/4, emit)
 		}
 	} else if j.build, err = w.build(n.Inputs[1]); err != nil {
 		return nil, err
@@ -39,7 +40,7 @@ type blockJoin struct {
 	build, probe operator
 
 	spool   *shuffle.Spool
-	matched []uint64 // a bit for each spooled row, if the join keeps track
+	matched []uint64 // a bit for each spooled row
 }
 
 func (j *blockJoin) run(emit column.Emit) (err error) {
@@ -59,6 +60,7 @@ func (j *blockJoin) run(emit column.Emit) (err error) {
 			j.table.reset()
 		}
 		j.table.add(b)
+		j.prober.count.TableRows += int64(b.Rows)
 		return nil
 	})
 	switch {
@@ -83,14 +85,14 @@ func (j *blockJoin) joinBlock(last bool, emit column.Emit) error {
 	p.use(j.table)
 	position := 0
 	err := j.spool.Replay(ctx, func(b *column.Batch) error {
-		if err := p.match(b, emit); err != nil || !p.tracksProbe {
+		if err := p.match(b, emit); err != nil {
 			return err
 		}
 		j.remember(position, p.probeMatched)
 		if position += b.Rows; !last {
 			return nil
 		}
-		return p.emitProbeRows(b, emit)
+		return p.finishProbeRows(b, emit)
 	})
 	if err != nil {
 		return err

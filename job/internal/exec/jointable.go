@@ -8,7 +8,6 @@ import (
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/expr"
 	"github.com/tenon/tenon/job/internal/plan"
-	"github.com/tenon/tenon/job/internal/shuffle"
 )
 
 // joinTable holds rows of a join's second input by key. Once finished it is read-only.
@@ -96,7 +95,7 @@ func fitsOneTable(measured *plan.Output) bool {
 }
 
 // loadBroadcast builds the table of all of a read's rows, in buffers of just the measured size.
-func loadBroadcast(ctx context.Context, join *plan.Node, source *shuffle.Source, measured *plan.Output) (*joinTable, error) {
+func (p *Process) loadBroadcast(ctx context.Context, join *plan.Node, measured *plan.Output) (*joinTable, error) {
 	t, rows := newJoinTable(join), int(measured.Rows)
 	reserve := func(b *column.Batch, ids []expr.ID) {
 		for i, id := range ids {
@@ -109,7 +108,7 @@ func loadBroadcast(ctx context.Context, join *plan.Node, source *shuffle.Source,
 		t.index.makeRoom(rows)
 	}
 	const readBytes = 24 << 20
-	err := source.ReadAll(ctx, min(readBytes, int(measured.Bytes()/4)), func(b *column.Batch) error {
+	err := p.readAll(ctx, join.Inputs[1], min(readBytes, int(measured.Bytes()/4)), func(b *column.Batch) error {
 		t.add(b)
 		return nil
 	})

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -17,6 +18,7 @@ type prober struct {
 	table        *joinTable
 	keys, strict *picker
 	lookup       lookup
+	count        JoinCount
 
 	result    *pairing
 	condition *expr.Predicate // nil if equal keys are enough
@@ -90,10 +92,10 @@ func (p *prober) use(t *joinTable) {
 func (p *prober) joinAll(t *joinTable, probe operator, emit column.Emit) error {
 	p.use(t)
 	err := probe(func(b *column.Batch) error {
-		if err := p.match(b, emit); err != nil || !p.tracksProbe {
+		if err := p.match(b, emit); err != nil {
 			return err
 		}
-		return p.emitProbeRows(b, emit)
+		return p.finishProbeRows(b, emit)
 	})
 	if err != nil {
 		return err
@@ -193,15 +195,14 @@ func (p *prober) emitPairs(b *column.Batch, probeRows, tableRows []uint32, emit 
 		}
 		probeRows, tableRows = probeRows[:len(passed)], tableRows[:len(passed)]
 	}
-	if p.tracksProbe {
-		setAll(p.probeMatched, probeRows)
-	}
+	setAll(p.probeMatched, probeRows)
 	if p.tracksTable {
 		setAll(p.tableMatched, tableRows)
 	}
 	if len(probeRows) == 0 || !p.node.Kind.ReturnsPairs() {
 		return nil
 	}
+	p.count.Pairs += int64(len(probeRows))
 	return emit(p.pair(p.result, b, probeRows, tableRows))
 }
 
@@ -223,8 +224,13 @@ func rowsWhere(buffer []uint32, flags []bool, wanted bool) []uint32 {
 	return rows[:count]
 }
 
-// emitProbeRows emits what the join makes of a batch's rows for having a match or none.
-func (p *prober) emitProbeRows(b *column.Batch, emit column.Emit) error {
+// finishProbeRows emits what the join makes of a batch's rows for having a match or none.
+func (p *prober) finishProbeRows(b *column.Batch, emit column.Emit) error {
+	p.count.ProbeRows += int64(b.Rows)
+	p.count.ProbeMatched += int64(bytes.Count(column.Cast[byte](p.probeMatched), []byte{1}))
+	if !p.tracksProbe {
+		return nil
+	}
 	if p.node.Kind == plan.Mark {
 		marks := p.result.table.gathered
 		copy(column.Resize[bool](marks.Columns[0], b.Rows), p.probeMatched)
@@ -238,6 +244,7 @@ func (p *prober) emitProbeRows(b *column.Batch, emit column.Emit) error {
 
 func (p *prober) emitUnmatchedTableRows(emit column.Emit) error {
 	p.tableRows = rowsWhere(p.tableRows, p.tableMatched, false)
+	p.count.TableUnmatched += int64(len(p.tableRows))
 	for rows := p.tableRows; len(rows) > 0; {
 		count := p.table.rows.FitRows(rows[:min(len(rows), column.BatchRows)], p.table.widest, pairBytes)
 		if err := emit(p.result.combine(p.result.probe.nulls(count), p.result.table.gather(p.table.rows, rows[:count]))); err != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/output"
 	"github.com/tenon/tenon/job/internal/plan"
 	"github.com/tenon/tenon/job/internal/shuffle"
@@ -23,10 +25,13 @@ import (
 
 // Inputs is all that a stage's tasks need besides their pieces.
 type Inputs struct {
-	Store     storage.Store
-	Stage     *plan.Stage
-	Schema    table.Schema            // of the table that the stage scans, if any
-	Outputs   map[string]*plan.Output // of the stages that it reads
+	Store   storage.Store
+	Stage   *plan.Stage
+	Schema  table.Schema            // of the table that the stage scans, if any
+	Outputs map[string]*plan.Output // of the stages that it reads, without their runs and samples
+	// Runs returns those in [from, to) of the runs that hold a shuffle's rows.
+	Runs      func(ctx context.Context, s *plan.Shuffle, from, to int) ([]shuffle.Run, error)
+	Meter     *Meter
 	Target    output.Target
 	Resources plan.Resources
 }
@@ -53,7 +58,7 @@ func Start(ctx context.Context, in Inputs) (*Process, error) {
 	var joins []*plan.Node
 	in.Stage.Root.Walk(func(n *plan.Node) {
 		if n.Op == plan.OpRead {
-			p.sources[n] = shuffle.NewSource(in.Store, n.Shuffle.Layout(), n.Shuffle.Runs(in.Outputs))
+			p.sources[n] = shuffle.NewSource(in.Store, n.Shuffle.Layout())
 		}
 		if n.Strategy == plan.Broadcast {
 			joins = append(joins, n)
@@ -67,7 +72,7 @@ func Start(ctx context.Context, in Inputs) (*Process, error) {
 			continue
 		}
 		var err error
-		if p.broadcasts[join], err = loadBroadcast(ctx, join, p.sources[join.Inputs[1]], measured); err != nil {
+		if p.broadcasts[join], err = p.loadBroadcast(ctx, join, measured); err != nil {
 			return nil, fmt.Errorf("load broadcast table: %w", err)
 		}
 		held += size
@@ -81,9 +86,21 @@ func Start(ctx context.Context, in Inputs) (*Process, error) {
 	}
 	free := max(in.Resources.Budget()-held, in.Resources.Budget()/8)
 	p.workers = int(max(min(int64(in.Resources.CPUs), free/plan.LeastWorkerBytes), 1))
+	if in.Stage.Workers > 0 {
+		p.workers = min(p.workers, in.Stage.Workers)
+	}
 	p.workerBytes = int(free) / p.workers
 	p.slots = semaphore.NewWeighted(int64(p.workers))
 	return p, nil
+}
+
+// readAll emits all rows of a read.
+func (p *Process) readAll(ctx context.Context, read *plan.Node, memory int, emit column.Emit) error {
+	runs, err := p.Runs(ctx, read.Shuffle, 0, math.MaxInt)
+	if err != nil {
+		return err
+	}
+	return p.sources[read].ReadAll(ctx, runs, memory, emit)
 }
 
 // Close removes what was spilled.

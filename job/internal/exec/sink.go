@@ -2,6 +2,7 @@ package exec
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -28,7 +29,7 @@ func (w *worker) writeOutput(root operator) error {
 func (w *worker) destination() shuffle.Destination {
 	to := shuffle.Destination{Store: w.Store, NextURL: w.NextURL, BatchBytes: w.Stage.BatchBytes}
 	if storage.IsRemote(w.Ledger) {
-		to.Buffer = min(w.memory(sinkWeight)/4, 64<<20)
+		to.Buffer = min(w.memory(sinkWeight)/4, 256<<20)
 	}
 	return to
 }
@@ -79,7 +80,7 @@ func (w *worker) writeRuns(root operator) error {
 		return err
 	}
 	written, err := sorter.Close(w.ctx)
-	w.addOutput(&plan.Output{Summary: written, Extremes: placer.extremes})
+	w.addOutput(&plan.Output{Summary: written, Extremes: placer.extremes, Dropped: placer.dropped})
 	return err
 }
 
@@ -91,6 +92,7 @@ type placer struct {
 	hasher                        column.Hasher
 	extremes                      []plan.Extremes
 	scattered                     uint64
+	dropped                       int64
 
 	filter         shuffle.Filter
 	tested, passed int
@@ -135,6 +137,10 @@ func (p *placer) place(b *column.Batch) *column.Batch {
 		p.handleNulls(v.Nulls, hashes)
 	}
 	p.applyFilter(hashes)
+	p.dropped += int64(b.Rows - len(p.rows))
+	if p.shuffle.Spread {
+		p.scatterBatch(hashes)
+	}
 	upper := column.Resize[uint32](p.hash, b.Rows)
 	for i, hash := range hashes {
 		upper[i] = uint32(hash >> 32)
@@ -165,6 +171,14 @@ func (p *placer) handleNulls(nulls []bool, hashes []uint64) {
 			p.scattered++
 			hashes[row] = column.Mix(0, p.scattered)
 		}
+	}
+}
+
+// scatterBatch gives a batch's rows one random hash, which keeps them together and so is cheap to sort.
+func (p *placer) scatterBatch(hashes []uint64) {
+	hash := rand.Uint64()
+	for row := range hashes {
+		hashes[row] = hash
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/output"
 	"github.com/tenon/tenon/job/internal/plan"
+	"github.com/tenon/tenon/job/internal/shuffle"
 	"github.com/tenon/tenon/job/internal/table"
 )
 
@@ -28,9 +29,13 @@ type Result struct {
 	// Reports has one report for each split.
 	Reports []table.Report `json:"reports,omitempty"`
 	// RowsRead counts the rows of each read among the stage's leaves. Copies of a hot key's rows count once.
-	RowsRead []int64 `json:"rowsRead,omitempty"`
-	RowsIn   int64   `json:"rowsIn"` // all that the leaves gave
-	RowsOut  int64   `json:"rowsOut"`
+	RowsRead []int64           `json:"rowsRead,omitempty"`
+	RowsIn   int64             `json:"rowsIn"` // all that the leaves gave
+	BytesIn  int64             `json:"bytesIn"`
+	RowsOut  int64             `json:"rowsOut"`
+	Joins    map[int]JoinCount `json:"joins,omitempty"` // by the join's number
+	// ProbeCopied is set if a hot key had the probing rows of the sort-merge join read by several pieces.
+	ProbeCopied bool `json:"probeCopied,omitempty"`
 	// Failure is a fault in the data, which counts only if the task's splits turn out to have started at true rows.
 	Failure string `json:"failure,omitempty"`
 }
@@ -71,8 +76,9 @@ func (p *Process) Run(ctx context.Context, work plan.Task, attempt Attempt) (*Re
 			_ = t.files.Abort(context.WithoutCancel(ctx))
 		}
 	}
-	const samplesPerTask = 512
-	t.result.Thin(samplesPerTask)
+	if p.Stage.Sink.Merge { // The planner needs them in the order of their ranges.
+		slices.SortFunc(t.result.Runs, func(a, b shuffle.Run) int { return a.Within.From.Compare(b.Within.From) })
+	}
 	return &t.result, err
 }
 
@@ -146,6 +152,7 @@ func (t *task) work(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("prepare operators: %w", err)
 	}
+	defer w.countJoins()
 	switch sink := t.Stage.Sink; {
 	case sink.Shuffle != nil:
 		return w.writeRuns(root)

@@ -32,6 +32,8 @@ type worker struct {
 	windowed  bool // while operators that are called for every window are being built
 	readers   map[*plan.Node]*shuffle.Reader
 	windowEnd *shuffle.Position
+	probers   []*prober
+	metered   progress // what the meter has been told of the current range
 }
 
 func newWorker(ctx context.Context, t *task) *worker {
@@ -98,12 +100,14 @@ func (w *worker) scan(n *plan.Node) operator {
 		for i, ok := w.take(); ok; i, ok = w.take() {
 			var rows int64
 			report, err := scanner.Scan(w.ctx, *w.pieces[i].Split, func(b *column.Batch) error {
+				w.Meter.rows.Add(int64(b.Rows))
 				if rows += int64(b.Rows); w.ctx.Err() != nil {
 					return w.ctx.Err()
 				}
 				return emit(b)
 			})
-			w.record(func(r *Result) { r.Reports[i], r.RowsIn = report, r.RowsIn+rows })
+			w.record(func(r *Result) { r.Reports[i], r.RowsIn, r.BytesIn = report, r.RowsIn+rows, r.BytesIn+report.Bytes })
+			w.Meter.add(0, report.Bytes, 1/float64(len(w.pieces)))
 			if err != nil {
 				return err
 			}
@@ -113,70 +117,4 @@ func (w *worker) scan(n *plan.Node) operator {
 		}
 		return nil
 	}
-}
-
-func (w *worker) read(n *plan.Node) operator {
-	if len(n.Shuffle.Order) == 0 {
-		return func(emit column.Emit) error { return w.readers[n].Until(w.windowEnd, emit) }
-	}
-	return func(emit column.Emit) error {
-		return w.eachRange(func(readers []*shuffle.Reader) error { return readers[0].Sorted(emit) })
-	}
-}
-
-func (w *worker) eachWindow(inner operator) operator {
-	return func(emit column.Emit) error {
-		return w.eachRange(func(readers []*shuffle.Reader) error {
-			for _, w.windowEnd = range shuffle.Windows(readers...) {
-				if err := inner(emit); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-}
-
-// eachRange opens the stage's reads for each piece that the worker takes.
-func (w *worker) eachRange(consume func([]*shuffle.Reader) error) error {
-	for i, ok := w.take(); ok; i, ok = w.take() {
-		if err := w.readRange(w.pieces[i], consume); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *worker) readRange(piece plan.Piece, consume func([]*shuffle.Reader) error) error {
-	allRuns := 0
-	for _, leaf := range w.leaves {
-		allRuns += w.sources[leaf].Runs()
-	}
-	readers := make([]*shuffle.Reader, len(w.leaves))
-	for i, leaf := range w.leaves {
-		source, share := w.sources[leaf], shuffle.Share{}
-		if i == piece.Shared {
-			share = piece.Share
-		}
-		if piece.Runs != [2]int{} {
-			source = source.Subset(piece.Runs[0], piece.Runs[1])
-		}
-		memory := w.memory(readWeight*len(w.leaves)) / (allRuns + len(w.leaves)) * (w.sources[leaf].Runs() + 1)
-		reader, err := source.Read(w.ctx, piece.Range, share, memory, w.spill())
-		if err != nil {
-			return err
-		}
-		defer reader.Close()
-		readers[i], w.readers[leaf] = reader, reader
-	}
-	err := consume(readers)
-	w.record(func(r *Result) {
-		for i, reader := range readers {
-			r.RowsIn += reader.Rows()
-			if i == piece.Shared || piece.Share.Index == 0 {
-				r.RowsRead[i] += reader.Rows()
-			}
-		}
-	})
-	return err
 }

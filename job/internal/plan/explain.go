@@ -55,7 +55,7 @@ func (f *Forecast) imagine(s Settings, outputs map[string]*Output) *Output {
 		case !slices.Contains(f.Root.Leaves(), n):
 			f.Gets += min(tasks, int64(s.Parallelism)) * max(2*runs, bytes/(2*leastChunk))
 		case f.Sink.Merge || len(n.Shuffle.Merged) > 0:
-			f.Gets += (tasks + pieces) * min(runs, mergeFanIn)
+			f.Gets += (tasks + pieces) * min(runs, leastFanIn)
 		default:
 			f.Gets += tasks*runs + max(pieces*runs, bytes/(4*leastChunk))
 		}

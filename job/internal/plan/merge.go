@@ -2,12 +2,11 @@ package plan
 
 import (
 	"math"
-
-	"github.com/tenon/tenon/job/internal/shuffle"
+	"sort"
 )
 
 const (
-	mergeFanIn      = 256     // runs that one task merges
+	leastFanIn      = 256     // runs that one piece of a merge takes
 	leastShareBytes = 1 << 20 // of one run for one piece: below this, requests cost more than a pass over the rows
 )
 
@@ -40,27 +39,54 @@ func (p *planner) mergeRuns(n *Node) (merged *Node, ready bool) {
 func (p *planner) mergeRead(read *Node, readers int64) *Node {
 	s := *read.Shuffle
 	measured := s.Gather(p.outputs)
-	runs := int64(len(measured.Runs))
-	if len(s.Merged) > 0 || len(s.Keys) == 0 || runs <= mergeFanIn || measured.Bytes()/runs/max(readers, 1) >= leastShareBytes {
+	runs, bytes := int64(len(measured.Runs)), measured.Bytes()
+	isDivisible := len(s.Keys) > 0 || len(s.Order) > 0 || s.Spread
+	if len(s.Merged) > 0 || !isDivisible || runs <= leastFanIn || bytes/runs/max(readers, 1) >= leastShareBytes {
 		return read
 	}
-	groups := ceilDiv(runs, mergeFanIn)
-	ranges := ceilDiv(measured.Bytes()/groups, p.taskBytes(p.PartitionSize, measured.Bytes()))
-	// A merge task fetches from each of its runs once, so fewer and longer ranges than the readers' are what saves.
-	ranges = max(min(ranges, int64(math.Ceil(float64(readers)/4))), 1)
-	if readers*groups+ranges*runs > readers*runs/2 {
+	// At the square root, a piece of the merge and a piece after it have as many runs to read.
+	groups := ceilDiv(runs, max(leastFanIn, int64(math.Sqrt(float64(runs)))))
+	_, taskBytes, pieceBytes := p.rangeBytes([]*Node{read})
+	// A piece fetches from each of its runs at least once, so fewer and longer ranges than the readers' are what saves.
+	count := max(min(ceilDiv(bytes/groups, pieceBytes), ceilDiv(readers, 4)), 1)
+	if readers*groups+count*runs > readers*runs/2 {
 		return read
+	}
+	ranges := hashRanges(bytes, ceilDiv(bytes, count), nil)
+	if len(s.Keys) == 0 && len(s.Order) > 0 {
+		ranges = orderedRanges(measured.Samples, ceilDiv(bytes, count))
+	}
+	var pieces []weighted
+	for _, piece := range ranges {
+		piece.bytes /= float64(groups)
+		for group := range groups {
+			piece.Runs = map[int][2]int{0: {int(group * runs / groups), int((group + 1) * runs / groups)}}
+			pieces = append(pieces, piece)
+		}
 	}
 	stage := p.addStage(read, Sink{Merge: true})
-	for group := range groups {
-		for i := range ranges {
-			piece := Piece{
-				Range: shuffle.HashRange(i*shuffle.HashSpace/ranges, (i+1)*shuffle.HashSpace/ranges),
-				Runs:  [2]int{int(group * runs / groups), int((group + 1) * runs / groups)},
-			}
-			stage.Tasks = append(stage.Tasks, Task{Number: len(stage.Tasks), Pieces: []Piece{piece}})
-		}
+	for number, packed := range pack(pieces, taskBytes) {
+		stage.Tasks = append(stage.Tasks, Task{Number: number, Pieces: packed})
 	}
 	s.Merged = []string{stage.Name}
 	return &Node{Op: OpRead, Columns: s.Columns, Shuffle: &s}
+}
+
+// narrowRuns tells each piece which of a merge's runs reach into its range. They are in the order of their ranges.
+func (p *planner) narrowRuns(reads []*Node, pieces []weighted) {
+	for i, read := range reads {
+		if len(read.Shuffle.Merged) == 0 {
+			continue
+		}
+		runs := read.Shuffle.Runs(p.outputs)
+		for j := range pieces {
+			piece := &pieces[j]
+			from := sort.Search(len(runs), func(k int) bool { return !runs[k].Within.Precedes(piece.Range) })
+			to := sort.Search(len(runs), func(k int) bool { return piece.Range.Precedes(*runs[k].Within) })
+			if piece.Runs == nil {
+				piece.Runs = map[int][2]int{}
+			}
+			piece.Runs[i] = [2]int{from, max(from, to)}
+		}
+	}
 }

@@ -114,6 +114,8 @@ type Node struct {
 	Reason   string         `json:"reason,omitempty"`   // for the strategy, in words
 	Thinned  bool           `json:"thinned,omitempty"`  // a Bloom filter was applied to one input of a join
 	Shuffle  *Shuffle       `json:"shuffle,omitempty"`  // what a read reads
+	Number   int            `json:"number,omitempty"`   // of a join that the result tells of, from 1
+	Sides    [2]string      `json:"sides,omitzero"`     // the tables below each input of such a join
 }
 
 // KeyPair is a column of each input of a join. The two must be equal.
@@ -269,7 +271,7 @@ func (n *Node) mapInputs(change func(*Node) *Node) *Node {
 // swapped returns the same join with its inputs exchanged.
 func (n *Node) swapped() *Node {
 	changed := n.with(n.Inputs[1], n.Inputs[0])
-	changed.Pairs = slices.Clone(n.Pairs)
+	changed.Pairs, changed.Sides = slices.Clone(n.Pairs), [2]string{n.Sides[1], n.Sides[0]}
 	for i := range changed.Pairs {
 		slices.Reverse(changed.Pairs[i].Columns[:])
 	}

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/tenon/tenon/job/internal/expr"
 )
@@ -13,7 +15,29 @@ func Optimize(bound *Query, tables Tables) *Query {
 	root := dropSorts(pick(q.Root, q.Root.Columns), true)
 	root = optimizer{estimator{tables: tables}}.push(root, nil)
 	q.Root = prune(q.findKeys(root), IDs(root.Columns))
+	numberJoins(q.Root)
 	return &q
+}
+
+// numberJoins marks the joins that users would recognise: not those that only attach a subquery's value or flags.
+func numberJoins(root *Node) {
+	count := 0
+	root.Walk(func(n *Node) {
+		if n.Op != OpJoin || n.Kind == Mark || len(n.Pairs) == 0 && n.Condition == nil {
+			return
+		}
+		count++
+		n.Number = count
+		for side, input := range n.Inputs {
+			var tables []string
+			input.Walk(func(below *Node) {
+				if below.Op == OpScan && !slices.Contains(tables, below.Table) {
+					tables = append(tables, below.Table)
+				}
+			})
+			n.Sides[side] = cmp.Or(strings.Join(tables, "+"), "constants")
+		}
+	})
 }
 
 // dropSorts removes the sorts whose order neither a limit nor the result would show.

@@ -15,6 +15,9 @@ type Stage struct {
 	Sink Sink   `json:"sink"`
 	// Serial tasks take their pieces in order, on one goroutine.
 	Serial bool `json:"serial,omitempty"`
+	// Workers and Pods, unless 0, cap the goroutines of a process and the processes, for the sake of a database.
+	Workers int `json:"workers,omitempty"`
+	Pods    int `json:"pods,omitempty"`
 	// BatchBytes is the size of the batches in the runs that the stage writes or spills.
 	BatchBytes int `json:"batchBytes"`
 	// Expected is how many bytes of rows the stage should produce.
@@ -49,6 +52,8 @@ type Shuffle struct {
 	// KeepUnmatched, spread evenly over all hashes.
 	Strict        []Column `json:"strict,omitempty"`
 	KeepUnmatched bool     `json:"keepUnmatched,omitempty"`
+	// Spread has rows without keys spread over all hashes, so that many tasks can read them.
+	Spread bool `json:"spread,omitempty"`
 	// Merged are the stages that have merged the runs of Stages into fewer, which are read in their place.
 	Merged []string `json:"merged,omitempty"`
 	// Filter is the stage that makes a Bloom filter of the keys, if one was asked for.
@@ -97,6 +102,7 @@ type Output struct {
 	shuffle.Summary
 	Extremes []Extremes            `json:"extremes,omitempty"` // of each key; nil if there are no rows
 	Filter   *shuffle.StoredFilter `json:"filter,omitempty"`
+	Dropped  int64                 `json:"dropped,omitempty"` // rows left out, as they could match nothing
 }
 
 // Extremes are the least and the greatest value of a key, if HasExtremes holds for its type. Without a value, Least
@@ -114,6 +120,7 @@ func HasExtremes(t column.Type) bool {
 // Add includes other in o.
 func (o *Output) Add(other *Output) {
 	o.Summary.Add(other.Summary)
+	o.Dropped += other.Dropped
 	if other.Filter != nil {
 		o.Filter = other.Filter
 	}
@@ -138,8 +145,8 @@ type Piece struct {
 	// A piece of a hot key has only a Share of the rows of the read numbered Shared, and all those of the other.
 	Shared int           `json:"shared,omitempty"`
 	Share  shuffle.Share `json:"share,omitzero"`
-	// A piece of a merge reads only the runs in [Runs[0], Runs[1]).
-	Runs [2]int `json:"runs,omitzero"`
+	// Runs has, for the reads of which a piece needs only some runs, the first and the one after the last.
+	Runs map[int][2]int `json:"runs,omitempty"`
 }
 
 // Leaves returns the nodes among which a stage's pieces divide the rows: one scan, or reads, or nothing but OneRow.
@@ -198,19 +205,25 @@ func (s *Stage) Reads() []string {
 			names = slices.Concat(names, n.Shuffle.Stages, n.Shuffle.Merged)
 		}
 	})
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Joins returns the strategy of each join in the stage, from the last to the first.
 func (s *Stage) Joins() []string {
 	var strategies []string
 	s.Root.Walk(func(n *Node) {
-		switch {
-		case n.Strategy == SortMerge && n.Thinned:
-			strategies = append(strategies, forceSemiJoin)
-		case n.Op == OpJoin:
-			strategies = append(strategies, string(n.Strategy))
+		if n.Op == OpJoin {
+			strategies = append(strategies, n.JoinStrategy())
 		}
 	})
 	return strategies
+}
+
+// JoinStrategy names a join's strategy as tuning.join does.
+func (n *Node) JoinStrategy() string {
+	if n.Strategy == SortMerge && n.Thinned {
+		return forceSemiJoin
+	}
+	return string(n.Strategy)
 }

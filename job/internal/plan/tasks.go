@@ -13,6 +13,7 @@ const (
 	mostTaskBytes   = 1 << 30  // above which losing a pod costs too much
 	leastPieceBytes = 2 << 20
 	mostSplitBytes  = 64 << 20
+	mostSplits      = 200_000 // that the driver holds, unless there are more files
 	mostTaskPieces  = 2000
 	mostTasks       = 100_000 // in one Indexed Job
 )
@@ -52,6 +53,7 @@ func (p *planner) divide(stage *Stage) [][]Piece {
 		pieces, taskBytes = p.splits(leaves[0], stage.Serial)
 	default:
 		pieces, taskBytes = p.ranges(stage)
+		p.narrowRuns(leaves, pieces)
 	}
 	if isSerial(stage.Root) || stage.Sink.IsOutput() && p.SingleFile {
 		all := make([]Piece, len(pieces))
@@ -90,7 +92,8 @@ func (p *planner) splits(scan *Node, serial bool) (pieces []weighted, taskBytes 
 	}
 	taskBytes = p.taskBytes(p.SplitSize, total)
 	// Many pieces to a core keep the cores busy to the end of a task.
-	size := min(max(min(taskBytes, total)/int64(16*p.CPUs), 2*leastPieceBytes), mostSplitBytes, taskBytes)
+	size := min(max(min(taskBytes, total)/int64(16*p.CPUs), 2*leastPieceBytes), mostSplitBytes)
+	size = min(max(size, total/mostSplits), taskBytes)
 	if serial { // A task that may stop early must not guess where rows start, as nothing would check the guess.
 		size = math.MaxInt64
 	}

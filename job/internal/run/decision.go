@@ -62,6 +62,9 @@ func (d *Driver) decide(ctx context.Context, failure error) (Step, error) {
 		}
 		decision.Files = decision.Target.Published(decision.Files)
 	}
+	if _, err := establish(ctx, d.job.Store, d.job.Folder+timelineName, d.timeline()); err != nil {
+		return Step{}, err
+	}
 	decision, err := establish(ctx, d.job.Store, d.job.Folder+decisionName, decision)
 	if err != nil {
 		return Step{}, err

@@ -117,31 +117,32 @@ func (d *Driver) nextRound(ctx context.Context, from *roundRecord, starts bool) 
 // planRound writes the stages' records under a new nonce, as another driver may plan the same round differently.
 func (d *Driver) planRound(ctx context.Context, from *roundRecord) (*roundRecord, error) {
 	job, ordinal := d.job, 0
-	folders, outputs := map[string]string{}, map[string]*plan.Output{}
+	outputs := map[string]*plan.Output{}
 	for _, round := range d.rounds {
 		ordinal = round.Ordinal
 		for _, stage := range round.Stages {
-			folders[stage.Name], outputs[stage.Name] = stage.Folder, &d.seals[stage.Name].Output
+			outputs[stage.Name] = &d.seals[stage.Name].Output
 		}
 	}
 	planned := plan.NextRound(from.Rest, job.settings(d.plan.Tables, from.Target), outputs, ordinal)
 	round := &roundRecord{Rest: planned.Rest, Types: from.Types, Target: from.Target, Ordinal: ordinal + len(planned.Stages)}
 	for _, stage := range planned.Stages {
-		record := stageRecord{Run: job.Folder, Stage: stage, Reads: map[string]string{}}
+		record := stageRecord{Run: job.Folder, Stage: stage}
 		if leaf := stage.Root.Leaves()[0]; leaf.Op == plan.OpScan {
 			record.Schema = d.plan.Tables[leaf.Table].Schema
 		}
 		if stage.Sink.IsOutput() {
 			record.Target = from.Target
 		}
-		for _, name := range stage.Reads() {
-			record.Reads[name] = folders[name]
-		}
 		folder := job.Folder + stagesFolder + stage.Name + "-" + newNonce() + "/"
+		var err error
+		if record.Reads, err = handOver(ctx, job.Store, folder, stage, outputs); err != nil {
+			return nil, err
+		}
 		if err := writeStage(ctx, job.Store, folder, record, stage.Tasks); err != nil {
 			return nil, err
 		}
-		round.Stages = append(round.Stages, Stage{Name: stage.Name, Folder: folder, Tasks: len(stage.Tasks)})
+		round.Stages = append(round.Stages, Stage{Name: stage.Name, Folder: folder, Tasks: len(stage.Tasks), Pods: stage.Pods})
 	}
 	return round, nil
 }

@@ -6,11 +6,13 @@
 //	plan                  the job's fingerprint, and its inputs, pinned
 //	rounds/N              the stages that can run once those of round N-1 are sealed
 //	stages/S/stage        what the tasks do; further pages of their pieces are in tasks-P
+//	stages/S/runs-R-P     a page of the runs of stage R, which S reads
 //	stages/S/commits/I    what the first attempt to finish index I did
+//	stages/S/attempts/    a note of each attempt that failed or lost
 //	stages/S/repair-K/    a stage that repeats the tasks whose CSV splits guessed wrongly
 //	stages/S/seal         the winners' runs or files, or why they can't be used
 //	data/, uploads/       sorted runs, and the ledger of open uploads
-//	decision, result.json publish or abandon, and the outcome: these outlive the rest
+//	decision, result.json publish or abandon, and the outcome: these, and timeline, outlive the rest
 //
 // The invariants:
 //
@@ -48,6 +50,7 @@ const (
 	planName     = "plan"
 	decisionName = "decision"
 	resultName   = "result.json"
+	timelineName = "timeline"
 	badRowsName  = "bad-rows.json"
 	roundsFolder = "rounds/"
 	stagesFolder = "stages/"
@@ -82,18 +85,19 @@ type Stage struct {
 	Name   string `json:"name"`
 	Folder string `json:"folder"` // all that a Worker needs to find it
 	Tasks  int    `json:"tasks"`
+	Pods   int    `json:"pods,omitempty"` // the most processes that may run its tasks at once, unless 0
 }
 
 const tasksPerPage = 32
 
 type stageRecord struct {
-	Run    string            `json:"run"` // the run's folder
-	Stage  *plan.Stage       `json:"stage"`
-	Schema table.Schema      `json:"schema,omitzero"`
-	Reads  map[string]string `json:"reads,omitempty"` // the folders of the stages that it reads, by name
-	Target output.Target     `json:"target,omitzero"`
-	Count  int               `json:"count"`
-	Tasks  []plan.Task       `json:"tasks"` // the first page
+	Run    string              `json:"run"` // the run's folder
+	Stage  *plan.Stage         `json:"stage"`
+	Schema table.Schema        `json:"schema,omitzero"`
+	Reads  map[string]handover `json:"reads,omitempty"` // by the name of the stage that left it
+	Target output.Target       `json:"target,omitzero"`
+	Count  int                 `json:"count"`
+	Tasks  []plan.Task         `json:"tasks"` // the first page
 }
 
 func stageURL(folder string) string             { return folder + "stage" }
@@ -105,18 +109,18 @@ func pageURL(folder string, page int) string    { return folder + "tasks-" + str
 type commitRecord struct {
 	exec.Result
 	Nonce    string           `json:"nonce"`
-	Started  time.Time        `json:"started"`
-	Finished time.Time        `json:"finished"`
+	Attempt  Attempt          `json:"attempt"`
 	Requests storage.Requests `json:"requests"`
 }
 
 type sealRecord struct {
 	plan.Output
-	Files   []output.File       `json:"files,omitempty"`
-	Summary StageSummary        `json:"summary"`
-	Widen   map[int]column.Type `json:"widen,omitempty"`
-	Failure string              `json:"failure,omitempty"`
-	BadRows []table.BadRow      `json:"badRows,omitempty"`
+	Files    []output.File       `json:"files,omitempty"`
+	Summary  StageSummary        `json:"summary"`
+	Attempts []Attempt           `json:"attempts"`
+	Widen    map[int]column.Type `json:"widen,omitempty"`
+	Failure  string              `json:"failure,omitempty"`
+	BadRows  []table.BadRow      `json:"badRows,omitempty"`
 }
 
 type decisionRecord struct {

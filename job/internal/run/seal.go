@@ -6,31 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/plan"
 	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/storage"
 )
-
-// StageSummary is what a stage did.
-type StageSummary struct {
-	Name     string           `json:"name"`
-	Table    string           `json:"table,omitempty"` // that it scans
-	Joins    []string         `json:"joins,omitempty"` // their strategies
-	Shuffles bool             `json:"shuffles,omitempty"`
-	TaskRows []int64          `json:"taskRows"` // how many each task took in
-	RowsIn   int64            `json:"rowsIn"`
-	BytesIn  int64            `json:"bytesIn"`
-	RowsOut  int64            `json:"rowsOut"`
-	BytesOut int64            `json:"bytesOut"`
-	Short    int64            `json:"short,omitempty"`
-	Bad      int64            `json:"bad,omitempty"`
-	Started  time.Time        `json:"started"`
-	Finished time.Time        `json:"finished"`
-	Requests storage.Requests `json:"requests"`
-}
 
 // seal returns a stage's seal, creating it if it can, or else the stage that must run first: itself, or a repair.
 func (d *Driver) seal(ctx context.Context, stage Stage) (*sealRecord, Stage, error) {
@@ -55,6 +36,9 @@ func (d *Driver) seal(ctx context.Context, stage Stage) (*sealRecord, Stage, err
 		return nil, Stage{}, err
 	}
 	d.summarize(seal, record.Stage, commits)
+	if err := seal.addSetbacks(ctx, store, stage.Folder); err != nil {
+		return nil, Stage{}, err
+	}
 	seal, err = establish(ctx, store, sealURL(stage.Folder), seal)
 	return seal, Stage{}, err
 }
@@ -99,7 +83,8 @@ func (d *Driver) judge(ctx context.Context, stage Stage, record *stageRecord, co
 			return Stage{}, err
 		}
 		repair := Stage{
-			Name: fmt.Sprintf("%s-r%d", stage.Name, number), Folder: fmt.Sprintf("%srepair-%d/", stage.Folder, number), Tasks: len(wrong),
+			Name: fmt.Sprintf("%s-r%d", stage.Name, number), Folder: fmt.Sprintf("%srepair-%d/", stage.Folder, number),
+			Tasks: len(wrong), Pods: stage.Pods,
 		}
 		repeated, err := readCommits(ctx, store, repair)
 		if err != nil {
@@ -114,7 +99,8 @@ func (d *Driver) judge(ctx context.Context, stage Stage, record *stageRecord, co
 		}
 		for i, index := range wrong {
 			repeated[i].Requests = repeated[i].Requests.Plus(commits[index].Requests)
-			commits[index] = repeated[i]
+			seal.Attempts = append(seal.Attempts, commits[index].Attempt.as(outcomeLost))
+			commits[index], repeated[i].Attempt.Task = repeated[i], index
 		}
 	}
 }
@@ -171,51 +157,4 @@ func (d *Driver) checkRowsRead(stage *plan.Stage, commits []*commitRecord) error
 		}
 	}
 	return nil
-}
-
-func (d *Driver) summarize(seal *sealRecord, stage *plan.Stage, commits []*commitRecord) {
-	s := StageSummary{Name: stage.Name, Joins: stage.Joins(), Shuffles: !stage.Sink.IsOutput(), Started: commits[0].Started}
-	for _, leaf := range stage.Root.Leaves() {
-		if s.Table = leaf.Table; leaf.Op == plan.OpRead {
-			for _, name := range leaf.Shuffle.Holders() {
-				s.BytesIn += d.seals[name].Summary.BytesOut
-			}
-		}
-	}
-	for _, commit := range commits {
-		seal.Add(&commit.Output)
-		seal.Files = append(seal.Files, commit.Files...)
-		s.add(commit)
-	}
-	// Enough samples to place each cut of an ORDER BY within a small part of a partition.
-	const leastSamples, samplesPerTask = 2048, 32
-	seal.Thin(max(leastSamples, samplesPerTask*len(commits)))
-	seal.Summary = s
-}
-
-func (s *StageSummary) add(commit *commitRecord) {
-	s.TaskRows = append(s.TaskRows, commit.RowsIn)
-	s.RowsIn += commit.RowsIn
-	s.RowsOut += commit.RowsOut
-	s.Requests = s.Requests.Plus(commit.Requests)
-	for _, report := range commit.Reports {
-		s.BytesIn += report.Bytes
-		s.Short += report.ShortRows
-		s.Bad += report.BadRows
-	}
-	for _, run := range commit.Runs {
-		s.BytesOut += run.Size
-	}
-	for _, file := range commit.Files {
-		s.BytesOut += file.Size
-	}
-	if commit.Filter != nil {
-		s.BytesOut += commit.Filter.Size
-	}
-	if commit.Started.Before(s.Started) {
-		s.Started = commit.Started
-	}
-	if commit.Finished.After(s.Finished) {
-		s.Finished = commit.Finished
-	}
 }

@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
-	"runtime/metrics"
 	"slices"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tenon/tenon/job/internal/exec"
 	"github.com/tenon/tenon/job/internal/output"
@@ -23,6 +19,7 @@ type Worker struct {
 	store     storage.Store
 	folder    string
 	resources plan.Resources
+	meter     exec.Meter
 
 	mu      sync.Mutex
 	record  *stageRecord
@@ -50,14 +47,10 @@ func (w *Worker) start(ctx context.Context) error {
 	}
 	in := exec.Inputs{
 		Store: w.store, Stage: record.Stage, Schema: record.Schema, Target: record.Target, Resources: w.resources,
-		Outputs: map[string]*plan.Output{},
+		Outputs: map[string]*plan.Output{}, Meter: &w.meter, Runs: newCatalog(w.store, record.Reads).runs,
 	}
-	for name, folder := range record.Reads {
-		seal, err := need[sealRecord](ctx, w.store, sealURL(folder))
-		if err != nil {
-			return err
-		}
-		in.Outputs[name] = &seal.Output
+	for name, read := range record.Reads {
+		in.Outputs[name] = &read.Output
 	}
 	w.record = record
 	w.process, err = exec.Start(ctx, in)
@@ -91,19 +84,24 @@ func (w *Worker) RunTask(ctx context.Context, index int) error {
 	if _, err := w.store.Stat(ctx, url); !errors.Is(err, storage.ErrNotFound) {
 		return err
 	}
-	commit := &commitRecord{Nonce: newNonce(), Started: time.Now().UTC()}
+	commit := &commitRecord{Nonce: newNonce(), Attempt: Attempt{Task: index, Started: time.Now().UTC()}}
 	task, err := w.load(ctx, index)
 	if err != nil {
 		return err
 	}
 	a := &attempt{Worker: w, commit: commit}
 	result, err := w.process.Run(ctx, task, exec.Attempt{Nonce: commit.Nonce, Ledger: w.record.Run + ledgerFolder, NextURL: a.nextURL})
+	commit.Attempt.finish(result, w.resources)
 	if err != nil {
 		// Whatever this leaves goes when the run ends.
 		_ = a.discard(context.WithoutCancel(ctx))
+		a.noteSetback(ctx, outcomeFailed)
 		return err
 	}
-	commit.Result, commit.Finished, commit.Requests = *result, time.Now().UTC(), requests()
+	// The driver holds the samples of all tasks at once.
+	const samplesPerStage, leastSamples, mostSamples = 1 << 16, 8, 512
+	result.Thin(min(max(samplesPerStage/w.record.Count, leastSamples), mostSamples))
+	commit.Result, commit.Requests = *result, requests()
 	if storage.IsRemote(url) { // the two requests to come
 		commit.Requests = commit.Requests.Plus(storage.Requests{Put: 1, Get: 1})
 	}
@@ -148,47 +146,11 @@ func (a *attempt) settle(ctx context.Context, commitURL string, won bool) error 
 	case err != nil || decision == nil && won:
 		return err
 	case decision == nil:
+		a.noteSetback(ctx, outcomeLost)
 		return a.discard(ctx)
 	}
 	a.commit.Files = slices.DeleteFunc(a.commit.Files, func(own output.File) bool {
 		return slices.ContainsFunc(decision.Files, func(f output.File) bool { return f.ID == own.ID && f.URL == own.URL })
 	})
 	return errors.Join(a.discard(ctx), a.store.Delete(ctx, commitURL))
-}
-
-// RunLocally runs all tasks of a stage in this process. done is told how many have finished, by one goroutine at a time.
-func RunLocally(ctx context.Context, store storage.Store, stage Stage, resources plan.Resources, done func(tasks int)) error {
-	defer collectGarbage()
-	worker := NewWorker(store, stage.Folder, resources)
-	group, ctx := errgroup.WithContext(ctx)
-	// One task more than there are cores keeps them busy while another commits.
-	group.SetLimit(resources.CPUs + 1)
-	var mu sync.Mutex
-	finished := 0
-	for index := range stage.Tasks {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if err := worker.RunTask(ctx, index); err != nil {
-				return err
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			finished++
-			done(finished)
-			return nil
-		})
-	}
-	err := group.Wait()
-	return errors.Join(err, worker.Close())
-}
-
-// collectGarbage lets the next stage's buffers take the place of the last one's, and not lie beside them.
-func collectGarbage() {
-	const worthwhileBytes = 32 << 20
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	if metrics.Read(heap); heap[0].Value.Uint64() > worthwhileBytes {
-		runtime.GC()
-	}
 }

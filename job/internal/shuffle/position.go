@@ -32,7 +32,7 @@ func (p Position) successor() *Position {
 	return &Position{Hash: p.Hash, Key: append(slices.Clip(p.Key), 0)}
 }
 
-func (p Position) clone() Position { return Position{Hash: p.Hash, Key: bytes.Clone(p.Key)} }
+func (p Position) clone() Position { return Position{Hash: p.Hash, Key: append([]byte(nil), p.Key...)} }
 
 // before takes a nil limit as the end of all positions.
 func (p Position) before(limit *Position) bool { return limit == nil || p.Compare(*limit) < 0 }
@@ -42,6 +42,9 @@ type Range struct {
 	From Position  `json:"from,omitzero"`
 	To   *Position `json:"to,omitempty"`
 }
+
+// Precedes reports whether r ends before other starts.
+func (r Range) Precedes(other Range) bool { return !other.From.before(r.To) }
 
 // HashSpace is one more than the greatest hash.
 const HashSpace = math.MaxUint32 + 1

@@ -21,6 +21,7 @@ type Reader struct {
 	bounds  Range
 	cursors []*cursor
 	rows    int64
+	bytes   int64
 
 	gathered *column.Batch
 }
@@ -32,11 +33,13 @@ func (s *Source) open(ctx context.Context, extents []extent, bounds Range, memor
 	}
 	r := &Reader{ctx: ctx, layout: s.layout, bounds: bounds, gathered: column.NewBatch(s.layout.Payload)}
 	for _, e := range extents {
-		c, err := openCursor(ctx, s.store, e, s.layout, d, min(memory/(3*len(extents)), maxChunkBytes))
+		c, err := openCursor(ctx, s.store, e, s.layout, d, min(memory/(3*len(extents)), MaxChunkBytes))
 		if err != nil {
 			r.Close()
 			return nil, err
 		}
+		last := e.entries[len(e.entries)-1]
+		r.bytes += last.offset + int64(last.stored) - e.entries[0].offset
 		c.from = bounds.From
 		r.cursors = append(r.cursors, c)
 	}
@@ -52,6 +55,9 @@ func (r *Reader) Close() {
 
 // Rows returns how many rows have been read.
 func (r *Reader) Rows() int64 { return r.rows }
+
+// Bytes returns the stored size of the batches that were opened.
+func (r *Reader) Bytes() int64 { return r.bytes }
 
 // Windows cuts the range that some fresh readers share, and returns where each window ends. Apart from the rows at
 // its very first position, a window exceeds the intended size by at most a batch of each run.
@@ -124,6 +130,7 @@ func (r *Reader) WriteRun(to Destination) (Summary, error) {
 	if err := r.inOrder(to.BatchBytes, func(b *column.Batch) error { return writer.write(r.ctx, b) }); err != nil {
 		return Summary{}, err
 	}
+	writer.run.Within = new(r.bounds)
 	runs, err := writer.finish(nil)
 	return Summary{Runs: runs, Rows: r.rows}, err
 }

@@ -2,7 +2,6 @@ package shuffle
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +23,7 @@ type Run struct {
 	IndexChecksum uint64 `json:"indexChecksum"`
 	FirstHash     uint32 `json:"firstHash"`
 	LastHash      uint32 `json:"lastHash"`
+	Within        *Range `json:"within,omitempty"` // the range that a merge made it of
 }
 
 func (r Run) object() storage.Object { return storage.Object{URL: r.URL, Size: r.Size} }
@@ -32,54 +32,6 @@ func (r Run) object() storage.Object { return storage.Object{URL: r.URL, Size: r
 func isCompressed(url string) bool { return storage.IsRemote(url) }
 
 var errDamaged = errors.New("wrong checksum: the work folder is damaged, so start a new run")
-
-// entry locates one batch of a run.
-type entry struct {
-	offset   int64
-	stored   int // bytes in the object
-	size     int // bytes in memory
-	checksum uint64
-	first    Position
-}
-
-type entryHeader struct {
-	Checksum                   uint64
-	Stored, Size, Hash, KeyLen uint32
-}
-
-func appendEntry(index []byte, e entry) ([]byte, error) {
-	header := entryHeader{e.checksum, uint32(e.stored), uint32(e.size), e.first.Hash, uint32(len(e.first.Key))}
-	index, err := binary.Append(index, binary.LittleEndian, header)
-	return append(index, e.first.Key...), err
-}
-
-func readIndex(ctx context.Context, store storage.Store, run Run) ([]entry, error) {
-	object, err := store.Open(ctx, run.object())
-	if err != nil {
-		return nil, err
-	}
-	defer object.Close()
-	index := make([]byte, run.Size-run.IndexOffset)
-	if err := readFull(object, index, run.IndexOffset); err != nil {
-		return nil, err
-	}
-	if xxh3.Hash(index) != run.IndexChecksum {
-		return nil, errDamaged
-	}
-	var entries []entry
-	for offset := int64(0); len(index) > 0; {
-		var h entryHeader
-		n, err := binary.Decode(index, binary.LittleEndian, &h)
-		if err != nil {
-			return nil, err
-		}
-		first := Position{Hash: h.Hash, Key: index[n : n+int(h.KeyLen)]}
-		entries = append(entries, entry{offset, int(h.Stored), int(h.Size), h.Checksum, first})
-		offset += int64(h.Stored)
-		index = index[n+len(first.Key):]
-	}
-	return entries, nil
-}
 
 func readFull(object io.ReaderAt, buffer []byte, offset int64) error {
 	n, err := object.ReadAt(buffer, offset)
@@ -114,7 +66,7 @@ type runWriter struct {
 
 	object storage.Writer // nil until a run has a batch
 	run    Run
-	index  []byte
+	index  index
 }
 
 func newRunWriter(to Destination, layout Layout) *runWriter {
@@ -138,10 +90,7 @@ func (w *runWriter) write(ctx context.Context, b *column.Batch) error {
 		w.compressed = s2.Encode(w.compressed[:cap(w.compressed)], message)
 		stored = w.compressed
 	}
-	w.index, err = appendEntry(w.index, entry{stored: len(stored), size: len(message), checksum: xxh3.Hash(stored), first: first})
-	if err != nil {
-		return err
-	}
+	w.index = w.index.with(entry{stored: len(stored), size: len(message), checksum: xxh3.Hash(stored), first: first})
 	w.run.IndexOffset += int64(len(stored))
 	w.run.Rows += int64(b.Rows)
 	w.run.LastHash = w.layout.hashes(b)[b.Rows-1]

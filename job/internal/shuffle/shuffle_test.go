@@ -59,7 +59,7 @@ func newFixture(t *testing.T, random *rand.Rand, to Destination, rows, memory in
 	var err error
 	f.summary, err = sorter.Close(t.Context())
 	check(t, err)
-	f.source = NewSource(to.Store, f.layout, f.summary.Runs)
+	f.source = NewSource(to.Store, f.layout)
 	return f
 }
 
@@ -127,7 +127,7 @@ func testPiecesCoverEveryRowOnce(t *testing.T, seeds uint64, folder func(*testin
 					r.To = &cuts[i+1]
 				}
 				for share := range shares {
-					reader, err := f.source.Read(t.Context(), r, Share{share, shares}, 1000<<random.IntN(14), destination(t.TempDir(), 4000))
+					reader, err := f.source.Read(t.Context(), f.summary.Runs, r, Share{share, shares}, 1000<<random.IntN(14), destination(t.TempDir(), 4000))
 					check(t, err)
 					all = append(all, f.readPiece(t, reader, random.IntN(2) == 0)...)
 				}
@@ -153,7 +153,7 @@ func TestKeepLosesNoneOfTheFirstRows(t *testing.T) {
 	const rows, keep = 20_000, 25
 	for seed := range uint64(10) {
 		f := newFixture(t, rand.New(rand.NewPCG(seed, 1)), destination(t.TempDir(), 4000), rows, 100_000, keep)
-		reader, err := f.source.Read(t.Context(), Range{}, Share{}, 1<<20, Destination{})
+		reader, err := f.source.Read(t.Context(), f.summary.Runs, Range{}, Share{}, 1<<20, Destination{})
 		check(t, err)
 		numbers := f.readPiece(t, reader, true)
 		for i, want := range slices.SortedFunc(slices.Values(f.positions), Position.Compare)[:keep] {
@@ -176,7 +176,7 @@ func TestAFlippedBitIsNoticed(t *testing.T) {
 		data[at] ^= 4
 		check(t, os.WriteFile(run.URL, data, 0o600))
 		data[at] ^= 4
-		err := NewSource(storage.New(), f.layout, f.summary.Runs).ReadAll(t.Context(), 1<<20, collector(new([]int64)))
+		err := NewSource(storage.New(), f.layout).ReadAll(t.Context(), f.summary.Runs, 1<<20, collector(new([]int64)))
 		if !errors.Is(err, errDamaged) {
 			t.Fatalf("with byte %d changed: %v", at, err)
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sort"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -15,65 +14,68 @@ import (
 
 const (
 	indexReaders  = 32
-	maxOpenRuns   = 400 // each may hold a file descriptor
-	maxChunkBytes = 8 << 20
+	cachedIndexes = 4 << 20 // bytes
+	maxOpenFiles  = 400
+	// MaxOpenRuns is the most runs in S3 that are read at once.
+	MaxOpenRuns = 2000
+	// MaxChunkBytes is the most that one request fetches of a run.
+	MaxChunkBytes = 8 << 20
 )
 
-// Source is the runs of one shuffle. It is safe for concurrent use, and reads each run's index once.
+// Source reads runs of one layout. It is safe for concurrent use, and remembers as many indexes as it has room for.
 type Source struct {
 	store  storage.Store
 	layout Layout
-	runs   []Run
 
-	mu      sync.Mutex
-	indexes [][]entry
+	mu         sync.Mutex
+	indexes    map[string]index // by the run's URL
+	indexBytes int64
 }
 
 // NewSource returns a Source without reading anything.
-func NewSource(store storage.Store, layout Layout, runs []Run) *Source {
-	return &Source{store: store, layout: layout, runs: runs, indexes: make([][]entry, len(runs))}
+func NewSource(store storage.Store, layout Layout) *Source {
+	return &Source{store: store, layout: layout, indexes: map[string]index{}}
 }
 
-// Runs returns how many runs there are.
-func (s *Source) Runs() int { return len(s.runs) }
-
-// Subset returns a Source of the runs in [from, to).
-func (s *Source) Subset(from, to int) *Source { return NewSource(s.store, s.layout, s.runs[from:to]) }
-
 // extents returns the batches that may hold rows of a range.
-func (s *Source) extents(ctx context.Context, r Range) ([]extent, error) {
+func (s *Source) extents(ctx context.Context, runs []Run, r Range) ([]extent, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(indexReaders)
-	var touched []int
-	for i, run := range s.runs {
+	extents, kept := make([]extent, len(runs)), make([]index, len(runs))
+	for i, run := range runs {
 		if run.LastHash < r.From.Hash || !(Position{Hash: run.FirstHash}).before(r.To) {
 			continue
 		}
-		touched = append(touched, i)
-		if s.indexes[i] == nil {
-			group.Go(func() (err error) {
-				if s.indexes[i], err = readIndex(ctx, s.store, run); err != nil {
-					return fmt.Errorf("read index of run %s: %w", run.URL, err)
-				}
-				return nil
-			})
+		if known := s.indexes[run.URL]; known != nil {
+			extents[i] = extent{run, known.within(r)}
+			continue
 		}
+		keep := s.indexBytes+run.Size-run.IndexOffset <= cachedIndexes
+		if keep {
+			s.indexBytes += run.Size - run.IndexOffset
+		}
+		group.Go(func() error {
+			fetched, err := readIndex(ctx, s.store, run)
+			if err != nil {
+				return fmt.Errorf("read index of run %s: %w", run.URL, err)
+			}
+			if extents[i] = (extent{run, fetched.within(r)}); keep {
+				kept[i] = fetched
+			}
+			return nil
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	var extents []extent
-	for _, i := range touched {
-		index := s.indexes[i]
-		start := sort.Search(len(index), func(j int) bool { return !index[j].first.before(&r.From) })
-		end := sort.Search(len(index), func(j int) bool { return !index[j].first.before(r.To) })
-		if start = max(start-1, 0); start < end {
-			extents = append(extents, extent{s.runs[i], index[start:end]})
+	for i, fetched := range kept {
+		if fetched != nil {
+			s.indexes[runs[i].URL] = fetched
 		}
 	}
-	return extents, nil
+	return slices.DeleteFunc(extents, func(e extent) bool { return len(e.entries) == 0 }), nil
 }
 
 // of returns the share's part of the batches.
@@ -98,8 +100,8 @@ func (s Share) of(extents []extent) []extent {
 
 // Read opens a share of a range within memory. If its runs are too many for that, it first merges them into fewer,
 // which it writes to spill.
-func (s *Source) Read(ctx context.Context, r Range, share Share, memory int, spill Destination) (*Reader, error) {
-	extents, err := s.extents(ctx, r)
+func (s *Source) Read(ctx context.Context, runs []Run, r Range, share Share, memory int, spill Destination) (*Reader, error) {
+	extents, err := s.extents(ctx, runs, r)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +122,7 @@ func (s *Source) Read(ctx context.Context, r Range, share Share, memory int, spi
 		if err != nil {
 			return nil, err
 		}
-		longer, err := NewSource(spill.Store, s.layout, merged.Runs).extents(ctx, r)
+		longer, err := NewSource(spill.Store, s.layout).extents(ctx, merged.Runs, r)
 		if err != nil {
 			return nil, err
 		}
@@ -145,8 +147,12 @@ func fanIn(extents []extent, memory int, sorting bool) int {
 	if sorting { // The window that is being sorted can be as large as the cursors' batches.
 		memory /= 2
 	}
+	files := 0
 	for i, e := range extents {
-		if memory -= e.cursorBytes(); memory < 0 || i == maxOpenRuns {
+		if !storage.IsRemote(e.run.URL) {
+			files++
+		}
+		if memory -= e.cursorBytes(); memory < 0 || files > maxOpenFiles || i == MaxOpenRuns {
 			return max(i, 2)
 		}
 	}
@@ -154,13 +160,13 @@ func fanIn(extents []extent, memory int, sorting bool) int {
 }
 
 // ReadAll emits every row's payload, in no order, with a few runs open at a time.
-func (s *Source) ReadAll(ctx context.Context, memory int, emit column.Emit) error {
-	extents, err := s.extents(ctx, Range{})
+func (s *Source) ReadAll(ctx context.Context, runs []Run, memory int, emit column.Emit) error {
+	extents, err := s.extents(ctx, runs, Range{})
 	if err != nil {
 		return err
 	}
 	var missing int64
-	for _, run := range s.runs {
+	for _, run := range runs {
 		missing += run.Rows
 	}
 	for few := range slices.Chunk(extents, 4) {

@@ -9,6 +9,7 @@ import (
 // Spool holds rows outside memory, and gives them back any number of times in one order.
 type Spool struct {
 	source *Source
+	runs   []Run
 }
 
 // NewSpool writes the rows that produce emits as a run in which every hash is zero.
@@ -33,17 +34,17 @@ func NewSpool(ctx context.Context, to Destination, types []column.Type, produce 
 		return nil, err
 	}
 	runs, err := writer.finish(nil)
-	return &Spool{NewSource(to.Store, layout, runs)}, err
+	return &Spool{NewSource(to.Store, layout), runs}, err
 }
 
 // Replay emits the rows.
 func (s *Spool) Replay(ctx context.Context, emit column.Emit) error {
-	return s.source.ReadAll(ctx, column.BatchBytes, emit)
+	return s.source.ReadAll(ctx, s.runs, column.BatchBytes, emit)
 }
 
 // Delete frees the rows' space.
 func (s *Spool) Delete(ctx context.Context) error {
-	for _, run := range s.source.runs {
+	for _, run := range s.runs {
 		if err := s.source.store.Delete(ctx, run.URL); err != nil {
 			return err
 		}

@@ -1,0 +1,90 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenon/tenon/storage"
+)
+
+// Progress is how far a stage has got.
+type Progress struct {
+	Done        int   // tasks
+	Rows, Bytes int64 // taken in
+	Fraction    float64
+}
+
+// RunLocally runs all tasks of a stage in this process. It calls tell, on the caller's goroutine, whenever a task
+// has finished and a few times a second.
+func (j *Job) RunLocally(ctx context.Context, stage Stage, tell func(Progress)) error {
+	defer collectGarbage()
+	worker := NewWorker(j.Store, stage.Folder, j.Resources)
+	finished, ended := make(chan struct{}), make(chan error)
+	go func() { ended <- worker.runAll(ctx, stage.Tasks, finished) }()
+	for done, ticks := 0, time.Tick(time.Second/5); ; {
+		select {
+		case err := <-ended:
+			return errors.Join(err, worker.Close())
+		case <-finished:
+			done++
+		case <-ticks:
+		}
+		rows, bytes, tasks := worker.meter.Read()
+		tell(Progress{done, rows, bytes, min(max(tasks, float64(done))/float64(stage.Tasks), 1)})
+	}
+}
+
+func (w *Worker) runAll(ctx context.Context, tasks int, finished chan<- struct{}) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range w.resources.CPUs + 1 { // One task more than there are cores keeps them busy while another commits.
+		group.Go(func() error {
+			for index := int(next.Add(1)) - 1; index < tasks; index = int(next.Add(1)) - 1 {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := w.RunTask(ctx, index); err != nil {
+					return err
+				}
+				finished <- struct{}{}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// collectGarbage lets the next stage's buffers take the place of the last one's, and not lie beside them.
+func collectGarbage() {
+	const worthwhileBytes = 32 << 20
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	if metrics.Read(heap); heap[0].Value.Uint64() > worthwhileBytes {
+		runtime.GC()
+	}
+}
+
+// Tally follows a stage whose tasks run elsewhere, by their commits. They finish roughly in the order of their indexes.
+type Tally struct {
+	Progress
+	counted int
+}
+
+// Count takes note that so many tasks have finished. What it can't read now, it reads next time.
+func (t *Tally) Count(ctx context.Context, store storage.Store, stage Stage, done int) {
+	const mostAtOnce = 256
+	t.Done, t.Fraction = done, float64(done)/float64(stage.Tasks)
+	commits := make([]*commitRecord, min(max(done-t.counted, 0), mostAtOnce))
+	_ = inParallel(ctx, len(commits), func(ctx context.Context, i int) error {
+		commits[i], _ = read[commitRecord](ctx, store, commitURL(stage.Folder, t.counted+i))
+		return nil
+	})
+	for ; len(commits) > 0 && commits[0] != nil; commits = commits[1:] {
+		t.counted, t.Rows, t.Bytes = t.counted+1, t.Rows+commits[0].RowsIn, t.Bytes+commits[0].BytesIn
+	}
+}

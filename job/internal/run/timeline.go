@@ -1,0 +1,99 @@
+package run
+
+import (
+	"context"
+	"time"
+
+	"github.com/tenon/tenon/job/internal/exec"
+	"github.com/tenon/tenon/job/internal/plan"
+	"github.com/tenon/tenon/storage"
+)
+
+// Timeline is when the tasks of a run's finished stages ran. It outlives the run, so its JSON may only gain fields.
+type Timeline struct {
+	Stages []StageTimeline `json:"stages"`
+}
+
+// StageTimeline is the attempts at one stage's tasks. One that was killed outright leaves no trace.
+type StageTimeline struct {
+	Name     string    `json:"name"`
+	Attempts []Attempt `json:"attempts"`
+}
+
+const (
+	outcomeWon    = "won"
+	outcomeLost   = "lost" // to a duplicate, or to a repair
+	outcomeFailed = "failed"
+)
+
+// Attempt is one try of a task.
+type Attempt struct {
+	Task        int       `json:"task"`
+	Started     time.Time `json:"started"`
+	Finished    time.Time `json:"finished"`
+	Outcome     string    `json:"outcome,omitempty"`
+	RowsIn      int64     `json:"rowsIn"`
+	BytesIn     int64     `json:"bytesIn"`
+	RowsOut     int64     `json:"rowsOut"`
+	PeakMemory  int64     `json:"peakMemory"` // of its process, so far
+	MemoryLimit int64     `json:"memoryLimit"`
+}
+
+func (a *Attempt) finish(result *exec.Result, resources plan.Resources) {
+	a.RowsIn, a.BytesIn, a.RowsOut = result.RowsIn, result.BytesIn, result.RowsOut
+	a.Finished, a.PeakMemory, a.MemoryLimit = time.Now().UTC(), peakMemory(), resources.Memory
+}
+
+func (a *Attempt) as(outcome string) Attempt {
+	judged := *a
+	judged.Outcome = outcome
+	return judged
+}
+
+func setbacksFolder(stageFolder string) string { return stageFolder + "attempts/" }
+
+// noteSetback leaves a trace of an attempt that didn't count, if that is quickly done.
+func (a *attempt) noteSetback(ctx context.Context, outcome string) {
+	const patience = 2 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	if stage, err := read[struct{}](ctx, a.store, stageURL(a.folder)); stage != nil && err == nil { // or else the run was swept
+		_, _ = establish(ctx, a.store, setbacksFolder(a.folder)+a.commit.Nonce, new(a.commit.Attempt.as(outcome)))
+	}
+}
+
+func (s *sealRecord) addSetbacks(ctx context.Context, store storage.Store, stageFolder string) error {
+	const mostSetbacks = 1000
+	var urls []string
+	for object, err := range store.List(ctx, setbacksFolder(stageFolder)) {
+		if err != nil {
+			return err
+		}
+		if urls = append(urls, object.URL); len(urls) == mostSetbacks {
+			break
+		}
+	}
+	setbacks := make([]Attempt, len(urls))
+	err := inParallel(ctx, len(urls), func(ctx context.Context, i int) error {
+		setback, err := need[Attempt](ctx, store, urls[i])
+		if err == nil {
+			setbacks[i] = *setback
+		}
+		return err
+	})
+	s.Attempts = append(s.Attempts, setbacks...)
+	return err
+}
+
+func (d *Driver) timeline() *Timeline {
+	t := new(Timeline)
+	for _, seal := range d.validSeals() {
+		t.Stages = append(t.Stages, StageTimeline{seal.Summary.Name, seal.Attempts})
+	}
+	return t
+}
+
+// ReadTimeline returns that of the finished run in a folder, or nil if it has none.
+func ReadTimeline(ctx context.Context, store storage.Store, folder string) (*Timeline, error) {
+	return read[Timeline](ctx, store, folder+timelineName)
+}

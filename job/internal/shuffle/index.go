@@ -1,0 +1,68 @@
+package shuffle
+
+import (
+	"context"
+	"encoding/binary"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tenon/tenon/storage"
+)
+
+// entry locates one batch of a run.
+type entry struct {
+	offset   int64
+	stored   int // bytes in the object
+	size     int // bytes in memory
+	checksum uint64
+	first    Position
+}
+
+// index is a run's entries as they are stored: each one's checksum, sizes, hash and key's length, and then its key.
+type index []byte
+
+func (x index) with(e entry) index {
+	x = binary.LittleEndian.AppendUint64(x, e.checksum)
+	for _, field := range []uint32{uint32(e.stored), uint32(e.size), e.first.Hash, uint32(len(e.first.Key))} {
+		x = binary.LittleEndian.AppendUint32(x, field)
+	}
+	return append(x, e.first.Key...)
+}
+
+// within returns the entries of the batches that may hold rows of a range. They share no memory with the index.
+func (x index) within(r Range) []entry {
+	const headerBytes = 24
+	var entries []entry
+	for offset := int64(0); len(x) > 0; {
+		field := func(at int) uint32 { return binary.LittleEndian.Uint32(x[at:]) }
+		end := headerBytes + int(field(20))
+		e := entry{offset, int(field(8)), int(field(12)), binary.LittleEndian.Uint64(x), Position{field(16), x[headerBytes:end]}}
+		if !e.first.before(r.To) {
+			break
+		}
+		if e.first.before(&r.From) { // Only the last such batch can reach into the range.
+			entries = entries[:0]
+		}
+		entries, offset, x = append(entries, e), offset+int64(e.stored), x[end:]
+	}
+	for i := range entries {
+		entries[i].first = entries[i].first.clone()
+	}
+	return entries
+}
+
+func readIndex(ctx context.Context, store storage.Store, run Run) (index, error) {
+	object, err := store.Open(ctx, run.object())
+	if err != nil {
+		return nil, err
+	}
+	defer object.Close()
+	x := make(index, run.Size-run.IndexOffset)
+	if err := readFull(object, x, run.IndexOffset); err != nil {
+		return nil, err
+	}
+	if xxh3.Hash(x) != run.IndexChecksum {
+		return nil, errDamaged
+	}
+	return x, nil
+}
