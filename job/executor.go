@@ -32,10 +32,10 @@ type Stage struct {
 	Parallelism int
 }
 
-// RunTask runs one index of a stage in this process, within spec's resources. It must be the same version of tenon
-// as the driver.
+// RunTask runs one index of a stage in this process, within spec's resources. Of the rest of spec it needs only the
+// URLs of databases. It must be the same version of tenon as the driver.
 func RunTask(ctx context.Context, spec *Spec, ref string, index int) error {
-	worker := run.NewWorker(storage.New(), ref, spec.Resources.resolved())
+	worker := run.NewWorker(storage.New(), ref, spec.Resources.resolved(), spec.databases())
 	err := worker.RunTask(ctx, index)
 	return errors.Join(err, worker.Close())
 }

@@ -250,7 +250,7 @@ func (e twinExecutor) Execute(ctx context.Context, stages []Stage, _ func(stage,
 	for _, stage := range stages {
 		for index := range stage.Tasks {
 			attempt := func(store storage.Store) error {
-				return run.NewWorker(store, stage.Ref, e.spec("").Resources.resolved()).RunTask(ctx, index)
+				return run.NewWorker(store, stage.Ref, e.spec("").Resources.resolved(), e.spec("").databases()).RunTask(ctx, index)
 			}
 			if e.intN(3) == 0 {
 				e.spawn(12, func(store storage.Store) { _ = attempt(store) })

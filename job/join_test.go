@@ -2,6 +2,7 @@ package job
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -149,13 +150,30 @@ func TestJoinsAgreeWithANestedLoop(t *testing.T) {
 			}
 			spec.Tables = map[string]Table{"l": leftTable, "r": rightTable}
 			spec.Query = fmt.Sprintf("SELECT %s FROM l %s JOIN r ON %s", columns, kind, on)
-			got, _ := runRows(t, spec)
+			got, result := runRows(t, spec)
 			want := nestedLoop(kind, left, right, conditions[on])
 			slices.Sort(got)
 			if slices.Sort(want); !slices.Equal(got, want) {
 				t.Errorf("%s with %+v, %+v (-want +got):\n%.2000s", spec.Query, spec.Tuning, spec.Resources, gocmp.Diff(want, got))
 			}
+			checkJoinCounts(t, result.Joins[0], len(want), map[string]int{
+				"l": len(nestedLoop("ANTI", left, right, conditions[on])),
+				"r": len(nestedLoop("ANTI", right, left, func(r, l modelRow) bool { return conditions[on](l, r) })),
+			}, map[string]int{"l": len(left), "r": len(right)})
 		})
+	}
+}
+
+func checkJoinCounts(t *testing.T, join JoinResult, rowsOut int, unmatched, rows map[string]int) {
+	t.Helper()
+	left, right, _ := strings.Cut(join.Name, " with ")
+	agrees := func(side string, met int64, found *int64) bool {
+		skipped := int64(rows[side]) - met // by a scan, as they could not match
+		return skipped >= 0 && (found == nil || *found+skipped == int64(unmatched[side]))
+	}
+	if join.RowsOut != int64(rowsOut) || !agrees(left, join.LeftRows, join.LeftUnmatched) || !agrees(right, join.RightRows, join.RightUnmatched) {
+		described, _ := json.Marshal(join)
+		t.Errorf("got %s, want %d rows out, and %v unmatched of %v", described, rowsOut, unmatched, rows)
 	}
 }
 

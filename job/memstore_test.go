@@ -102,11 +102,12 @@ func (s memoryStore) List(_ context.Context, folder string) iter.Seq2[storage.Ob
 	}
 }
 
-func (s memoryStore) Children(ctx context.Context, folder string) (objects []storage.Object, folders []string, err error) {
-	for object, err := range s.List(ctx, folder) {
-		if err != nil {
-			return nil, nil, err
-		}
+func (s memoryStore) Children(_ context.Context, folder string) (objects []storage.Object, folders []string, err error) {
+	var all []storage.Object
+	if err := s.op("children", folder, func() error { all = s.below(folder); return nil }); err != nil {
+		return nil, nil, err
+	}
+	for _, object := range all {
 		if name, _, deeper := strings.Cut(object.URL[len(folder):], "/"); deeper {
 			folders = append(folders, folder+name+"/")
 		} else {

@@ -70,7 +70,8 @@ type Spread struct {
 
 // OutputResult is what was published. Rows that went to standard output have no URL and no files.
 type OutputResult struct {
-	URL   string       `json:"url,omitempty"`
+	URL   string       `json:"url,omitempty"`   // a database's has no credentials
+	Table string       `json:"table,omitempty"` // in that database
 	Rows  int64        `json:"rows"`
 	Bytes int64        `json:"bytes"`
 	Files []FileResult `json:"files,omitempty"`
@@ -114,6 +115,13 @@ func newResult(job, id string, o *run.Outcome, driver storage.Requests) *Result 
 		r.Output.Rows += file.Rows
 		r.Output.Bytes += file.Size
 		r.Output.Files = append(r.Output.Files, FileResult{URL: file.URL, Rows: file.Rows, Bytes: file.Size})
+	}
+	for _, load := range o.Loads {
+		r.Output.Rows += load.Rows
+		r.Output.Bytes += load.Bytes
+	}
+	if o.Target.Database != nil {
+		r.Output.Table = o.Target.Database.Table
 	}
 	if r.Output.URL = o.Target.URL; o.Printed {
 		r.Output.URL, r.Output.Files = "", nil

@@ -66,6 +66,7 @@ func Run(ctx context.Context, spec *Spec, opts Options) (*Result, error) {
 	if err == nil {
 		job.Describe = spec.describer(opts.RunID, requests)
 		driver := run.NewDriver(job)
+		defer driver.Close()
 		var stored []byte
 		if stored, err = drive(ctx, driver, job, opts); stored != nil {
 			return storedResult(stored, err, job.Logger)

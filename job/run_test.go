@@ -109,7 +109,7 @@ func TestResumingAfterAnyTask(t *testing.T) {
 		if got := filesBelow(t, spec.Output.URL); len(got) != len(result.Output.Files)+1 {
 			t.Errorf("the output holds %v", got)
 		}
-		if got := filesBelow(t, spec.Work+"/ids"); !slices.Equal(got, []string{"night/decision", "night/result.json"}) {
+		if got := filesBelow(t, spec.Work+"/ids"); !slices.Equal(got, []string{"night/decision", "night/result.json", "night/timeline"}) {
 			t.Errorf("the run left %v", got)
 		}
 	}

@@ -100,12 +100,44 @@ func TestStepsOnOneKeyShareAShuffle(t *testing.T) {
 }
 
 func TestManyRunsAreMergedBeforeManyReducers(t *testing.T) {
-	rows, result := runRows(t, Spec{
-		Tables: shop(t, false), Query: "SELECT count(region), sum(quantity) FROM items JOIN orders USING (id)",
-		Resources: Resources{CPU: 1}, Tuning: Tuning{Join: "sort-merge", SplitSize: 5000, PartitionSize: 200_000},
-	})
-	if rows[0] != "200000,200000" || !slices.ContainsFunc(result.Stages, func(s StageResult) bool { return strings.HasSuffix(s.Name, "merge") }) {
-		t.Errorf("got %s from the stages %+v", rows[0], result.Stages)
+	for query, check := range map[string]func(rows []string) bool{
+		"SELECT count(region), sum(quantity) FROM items JOIN orders USING (id)": func(rows []string) bool { return rows[0] == "200000,200000" },
+		"SELECT lpad((id * 7919 % 20000)::TEXT, 5, '0') FROM items ORDER BY 1": func(rows []string) bool {
+			return len(rows) == 200_000 && slices.IsSorted(rows) && len(slices.Compact(rows)) == 20_000
+		},
+	} {
+		rows, result := runRows(t, Spec{
+			Tables: shop(t, false), Query: query,
+			Resources: Resources{CPU: 1}, Tuning: Tuning{Join: "sort-merge", SplitSize: 2500, PartitionSize: 200_000},
+		})
+		if !check(rows) || !slices.ContainsFunc(result.Stages, func(s StageResult) bool { return strings.HasSuffix(s.Name, "merge") }) {
+			t.Errorf("%s gave %d rows, first %s, from the stages %+v", query, len(rows), rows[0], result.Stages)
+		}
+	}
+}
+
+func TestSuspectJoinsAreWarnedOf(t *testing.T) {
+	for on, want := range map[string]string{
+		"a.id = b.id":        "",
+		"a.id = b.id + 1000": "the join of a with b matched no rows; check its keys and filters",
+		"a.k = b.k":          "the join of a with b made 70,000 rows of 700 and 700; check for keys that repeat on both sides",
+	} {
+		_, result := runRows(t, Spec{Tables: map[string]Table{"a": numbers(t, 700), "b": numbers(t, 700)}, Query: "SELECT a.id FROM a LEFT JOIN b ON " + on})
+		if got := strings.Join(result.Warnings, "\n"); got != want {
+			t.Errorf("%s: got %q, want %q", on, got, want)
+		}
+	}
+}
+
+func TestALimitStopsAScanAndKeepsItsRows(t *testing.T) {
+	csv := numbers(t, 50_000)
+	for _, table := range []Table{csv, asParquet(t, csv)} {
+		for _, limit := range []int{0, 1, 5000, 50_000} {
+			rows, result := runRows(t, Spec{Tables: map[string]Table{"t": table}, Query: fmt.Sprint("SELECT id FROM t LIMIT ", limit)})
+			if len(rows) != limit || limit > 0 && rows[limit-1] != fmt.Sprint(limit) || limit < 10_000 && result.Inputs[0].Rows > 20_000 {
+				t.Errorf("LIMIT %d gave %d rows, reading %d", limit, len(rows), result.Inputs[0].Rows)
+			}
+		}
 	}
 }
 

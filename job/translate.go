@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon/tenon/job/internal/exec"
 	"github.com/tenon/tenon/job/internal/output"
 	"github.com/tenon/tenon/job/internal/plan"
 	"github.com/tenon/tenon/job/internal/run"
@@ -15,6 +16,7 @@ import (
 	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/job/internal/table/csv"
 	"github.com/tenon/tenon/job/internal/table/parquet"
+	"github.com/tenon/tenon/job/internal/table/sqldb"
 )
 
 // translate fills in what a normalized Spec asks for, in the engine's terms.
@@ -24,7 +26,8 @@ func (s *Spec) translate(job *run.Job) (err error) {
 	}
 	job.Params, job.Tuning = s.Params, plan.Tuning(s.Tuning)
 	job.Expect = run.Expect(s.Expect)
-	job.Fingerprint = map[string]string{"the query": digest(s.Query), "the output": digest(s.Output)}
+	job.Fingerprint = map[string]string{"the query": digest(s.Query), "the output": digest(s.Output.withoutAccess())}
+	job.Databases = s.databases()
 	for name, value := range s.Params {
 		job.Fingerprint["the param "+name] = digest(value)
 	}
@@ -37,11 +40,16 @@ func (s *Spec) translate(job *run.Job) (err error) {
 		}
 		if misspelt || containsFold(used, name) {
 			job.Tables = append(job.Tables, s.Tables[name].definition(name))
-			job.Fingerprint["the table "+name] = digest(s.Tables[name])
+			job.Fingerprint["the table "+name] = digest(s.Tables[name].withoutAccess())
 		}
 	}
-	if o := s.Output; o != nil {
-		job.Target = output.Target{
+	switch o := s.Output; {
+	case o == nil:
+	case sqldb.IsURL(o.URL):
+		job.Target.URL = sqldb.Redact(o.URL)
+		job.Target.Database = &sqldb.Target{Table: o.Table, Mode: o.Mode, Key: o.Key, Connections: o.Connections}
+	default:
+		job.Target.Target = output.Target{
 			URL: o.URL, Format: o.Format, Mode: o.Mode, Replace: o.Replace, PartitionBy: o.PartitionBy, FileSize: o.FileSize,
 			Parquet: parquet.WriteOptions{Compression: o.Compression},
 			CSV: csv.WriteOptions{
@@ -52,11 +60,46 @@ func (s *Spec) translate(job *run.Job) (err error) {
 	return nil
 }
 
+func (t Table) isDatabase() bool { return len(t.URL) == 1 && sqldb.IsURL(t.URL[0]) }
+
+func (s *Spec) databases() exec.Databases {
+	urls := exec.Databases{Tables: map[string]string{}}
+	for name, t := range s.Tables {
+		if t.isDatabase() {
+			urls.Tables[name] = t.URL[0]
+		}
+	}
+	if s.Output != nil && sqldb.IsURL(s.Output.URL) {
+		urls.Output = s.Output.URL
+	}
+	return urls
+}
+
+// withoutAccess leaves out what may change when a run is resumed: a database's credentials and connections.
+func (t Table) withoutAccess() Table {
+	if t.isDatabase() {
+		t.URL, t.Connections = []string{sqldb.Redact(t.URL[0])}, 0
+	}
+	return t
+}
+
+func (o *Output) withoutAccess() *Output {
+	if o != nil && sqldb.IsURL(o.URL) {
+		o = new(*o)
+		o.URL, o.Connections = sqldb.Redact(o.URL), 0
+	}
+	return o
+}
+
 func containsFold(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
 func (t Table) definition(name string) table.Definition {
+	if t.isDatabase() {
+		source := &sqldb.Source{Table: t.Table, Query: t.Query, SplitBy: t.SplitBy, Connections: t.Connections, Types: t.Types}
+		return table.Definition{Name: name, URLs: t.URL, Database: source}
+	}
 	return table.Definition{Name: name, URLs: t.URL, Format: t.Format, Types: t.Types, CSV: csv.ReadOptions{
 		Header: t.Header, Names: t.Names, Delimiter: t.Delimiter, Quote: t.Quote, Skip: t.Skip, Nulls: t.Nulls,
 		Encoding: t.Encoding, Decimal: t.Decimal, DateFormat: t.DateFormat, TimestampFormat: t.TimestampFormat, MaxBadRows: t.MaxBadRows,

@@ -25,7 +25,7 @@ spark = SparkSession.builder.master("local[1]").config(map={
 db = duckdb.connect(config={"autoinstall_known_extensions": False})
 
 for folder in sys.argv[1:]:
-    found = db.read_parquet(folder)
+    found = db.sql("FROM read_parquet($folder)", params={"folder": folder})
     show("duckdb", dict(zip(found.columns, found.types)), [dict(zip(found.columns, row)) for row in found.fetchall()])
     found = polars.read_parquet(folder)
     show("polars", found.schema, found.to_dicts())

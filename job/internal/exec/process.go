@@ -20,6 +20,7 @@ import (
 	"github.com/tenon/tenon/job/internal/plan"
 	"github.com/tenon/tenon/job/internal/shuffle"
 	"github.com/tenon/tenon/job/internal/table"
+	"github.com/tenon/tenon/job/internal/table/sqldb"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -32,8 +33,23 @@ type Inputs struct {
 	// Runs returns those in [from, to) of the runs that hold a shuffle's rows.
 	Runs      func(ctx context.Context, s *plan.Shuffle, from, to int) ([]shuffle.Run, error)
 	Meter     *Meter
-	Target    output.Target
+	Target    Target
+	Databases Databases
+	Moment    string // of the database's table that the stage scans
+	RunNonce  string
 	Resources plan.Resources
+}
+
+// Target is the job's output: files, or if Database is set, a table at a URL that has no credentials.
+type Target struct {
+	output.Target
+	Database *sqldb.Target `json:"database,omitempty"`
+}
+
+// Databases holds the URLs of a job's databases. As they may hold passwords, no record does.
+type Databases struct {
+	Tables map[string]string
+	Output string
 }
 
 // Process runs any number of one stage's tasks at once, within one budget of memory and cores. The tasks share the

@@ -8,21 +8,41 @@ import (
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/plan"
 	"github.com/tenon/tenon/job/internal/shuffle"
+	"github.com/tenon/tenon/job/internal/table/sqldb"
 	"github.com/tenon/tenon/storage"
 )
 
-func (w *worker) writeOutput(root operator) error {
+func (w *worker) writeFiles(root operator) error {
 	writer := w.files.NewWriter(w.ctx, w.memory(sinkWeight))
+	if err := w.writeOutput(root, writer.Write); err != nil {
+		return err
+	}
+	return writer.Close()
+}
+
+func (w *worker) writeDatabase(root operator) error {
+	writer := sqldb.NewWriter(w.ctx, w.Databases.Output, *w.Target.Database, w.RunNonce, w.memory(sinkWeight))
+	var load sqldb.Load
+	err := w.writeOutput(root, writer.Write)
+	if err == nil {
+		load, err = writer.Close()
+	}
+	if err != nil {
+		writer.Abort()
+	} else if load.Staging != "" {
+		w.record(func(r *Result) { r.Loads = append(r.Loads, load) })
+	}
+	return err
+}
+
+func (w *worker) writeOutput(root operator, write column.Emit) error {
 	var rows int64
 	err := root(func(b *column.Batch) error {
 		rows += int64(b.Rows)
-		return writer.Write(b)
+		return write(b)
 	})
-	if err != nil {
-		return err
-	}
 	w.record(func(r *Result) { r.RowsOut += rows })
-	return writer.Close()
+	return err
 }
 
 // destination returns where the task's runs go, with a part of the sink's memory for uploading.

@@ -13,6 +13,7 @@ import (
 	"github.com/tenon/tenon/job/internal/plan"
 	"github.com/tenon/tenon/job/internal/shuffle"
 	"github.com/tenon/tenon/job/internal/table"
+	"github.com/tenon/tenon/job/internal/table/sqldb"
 )
 
 // Attempt names one try of a task. It writes under no other names than these.
@@ -26,6 +27,7 @@ type Attempt struct {
 type Result struct {
 	plan.Output
 	Files []output.File `json:"files,omitempty"`
+	Loads []sqldb.Load  `json:"loads,omitempty"`
 	// Reports has one report for each split.
 	Reports []table.Report `json:"reports,omitempty"`
 	// RowsRead counts the rows of each read among the stage's leaves. Copies of a hot key's rows count once.
@@ -46,7 +48,7 @@ type task struct {
 	Attempt
 	pieces  []plan.Piece
 	leaves  []*plan.Node
-	files   *output.Attempt    // nil unless the stage writes the output
+	files   *output.Attempt    // nil unless the stage writes files
 	drained context.CancelFunc // tells that no piece is left for another worker
 
 	mu     sync.Mutex
@@ -62,8 +64,8 @@ func (p *Process) Run(ctx context.Context, work plan.Task, attempt Attempt) (*Re
 	} else {
 		t.result.RowsRead = make([]int64, len(t.leaves))
 	}
-	if p.Stage.Sink.IsOutput() {
-		t.files = output.NewAttempt(p.Store, p.Target, work.Number, attempt.Nonce, attempt.Ledger)
+	if p.Stage.Sink.IsOutput() && p.Target.Database == nil {
+		t.files = output.NewAttempt(p.Store, p.Target.Target, work.Number, attempt.Nonce, attempt.Ledger)
 	}
 	err := t.runWorkers(ctx)
 	if t.files != nil {
@@ -158,6 +160,8 @@ func (t *task) work(ctx context.Context) error {
 		return w.writeRuns(root)
 	case sink.FilterBytes > 0:
 		return w.writeFilter(root)
+	case t.Target.Database != nil:
+		return w.writeDatabase(root)
 	}
-	return w.writeOutput(root)
+	return w.writeFiles(root)
 }

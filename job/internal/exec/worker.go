@@ -96,10 +96,16 @@ func (w *worker) build(n *plan.Node) (operator, error) {
 func (w *worker) scan(n *plan.Node) operator {
 	return func(emit column.Emit) error {
 		const mostScanBytes = 48 << 20
-		scanner := table.NewScanner(w.Store, w.Schema, n.Fields, n.Bounds, min(w.memory(scanWeight), mostScanBytes))
+		memory := min(w.memory(scanWeight), mostScanBytes)
+		scan := table.NewScanner(w.Store, w.Schema, n.Fields, n.Bounds, memory).Scan
+		if w.Schema.Database != nil {
+			scanner := table.NewDatabaseScanner(w.Databases.Tables[n.Table], w.Moment, w.Schema, n.Fields, n.Bounds, memory)
+			defer scanner.Close()
+			scan = scanner.Scan
+		}
 		for i, ok := w.take(); ok; i, ok = w.take() {
 			var rows int64
-			report, err := scanner.Scan(w.ctx, *w.pieces[i].Split, func(b *column.Batch) error {
+			report, err := scan(w.ctx, *w.pieces[i].Split, func(b *column.Batch) error {
 				w.Meter.rows.Add(int64(b.Rows))
 				if rows += int64(b.Rows); w.ctx.Err() != nil {
 					return w.ctx.Err()

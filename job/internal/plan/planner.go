@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ type Settings struct {
 	Resources
 	Tuning
 	SingleFile bool   // the output is one file, so one task must write it
+	Writers    int    // the most that the output takes at once, if it is a database
 	Counted    string // a table whose rows must all be read, as they are counted
 }
 
@@ -45,9 +47,15 @@ type planner struct {
 // many stages the run has had.
 func NextRound(q *Query, s Settings, outputs map[string]*Output, ordinal int) Round {
 	p := &planner{Settings: s, estimator: estimator{s.Tables, outputs}, query: *q, ordinal: ordinal}
+	for _, name := range slices.Sorted(maps.Keys(s.Tables)) {
+		p.extract(name)
+	}
+	if len(p.stages) > 0 {
+		return Round{Stages: p.stages, Rest: &p.query}
+	}
 	root, ready := p.resolve(q.Root)
-	if ready && s.SingleFile && len(branches(root)) > 1 {
-		root, ready = pick(p.shuffle(root, Shuffle{Columns: root.Columns}, ""), root.Columns), false
+	if ready && (s.SingleFile || s.Writers > 0) && len(branches(root)) > 1 { // One stage must write it all.
+		root, ready = pick(p.shuffle(root, Shuffle{Columns: root.Columns, Spread: !s.SingleFile}, ""), root.Columns), false
 	}
 	if ready {
 		root, ready = p.mergeRuns(root)
@@ -215,6 +223,7 @@ func (p *planner) addStage(root *Node, sink Sink) *Stage {
 		Serial:     isSerial(root) || sink.IsOutput() && isSorted(root) || sink.FilterBytes > 0,
 		BatchBytes: p.batchBytes(), Expected: int64(min(p.estimate(root).bytes(), mostRows)),
 	}
+	p.limitConnections(stage)
 	p.stages = append(p.stages, stage)
 	return stage
 }

@@ -189,11 +189,6 @@ func (n *Node) StopsEarly() bool {
 	return n.has(func(node *Node) bool { return node.Op == OpLimit })
 }
 
-// Scans reports whether the query reads a table.
-func (q *Query) Scans(name string) bool {
-	return q.Root.has(func(n *Node) bool { return n.Op == OpScan && n.Table == name })
-}
-
 // Reads returns the names of the stages whose outputs the stage needs.
 func (s *Stage) Reads() []string {
 	var names []string

@@ -86,14 +86,14 @@ func pack(pieces []weighted, taskBytes int64) [][]Piece {
 
 func (p *planner) splits(scan *Node, serial bool) (pieces []weighted, taskBytes int64) {
 	t := p.Tables[scan.Table]
-	var total int64
-	for _, file := range t.Files {
-		total += file.Size
-	}
+	total := t.Bytes()
 	taskBytes = p.taskBytes(p.SplitSize, total)
 	// Many pieces to a core keep the cores busy to the end of a task.
 	size := min(max(min(taskBytes, total)/int64(16*p.CPUs), 2*leastPieceBytes), mostSplitBytes)
 	size = min(max(size, total/mostSplits), taskBytes)
+	if t.Database != nil { // Each range is a query, and may scan the whole table, so there are only enough for all to be busy.
+		size = min(max(ceilDiv(total, int64(min(t.Database.Readers, p.CPUs*p.Parallelism))), leastPieceBytes), taskBytes)
+	}
 	if serial { // A task that may stop early must not guess where rows start, as nothing would check the guess.
 		size = math.MaxInt64
 	}

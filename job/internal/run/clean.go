@@ -25,12 +25,6 @@ type Status struct {
 	folder string
 }
 
-// planHeader is the part of a plan that every version has.
-type planHeader struct {
-	Started     time.Time         `json:"started"`
-	Fingerprint map[string]string `json:"fingerprint"`
-}
-
 // List returns the status of each run in a job's folder, by ID.
 func List(ctx context.Context, store storage.Store, jobFolder string) ([]Status, error) {
 	_, folders, err := store.Children(ctx, jobFolder)
@@ -75,14 +69,14 @@ func (s *Status) read(ctx context.Context, store storage.Store) error {
 // Clean ends the run in job.Folder, and removes what it left. If the run was decided, Clean carries that out, even
 // if it is to publish. Otherwise it decides to abandon the run, so that no driver that wakes can publish it.
 func Clean(ctx context.Context, job *Job) error {
-	if _, err := job.Store.Stat(ctx, job.Folder+resultName); err == nil {
-		return removeScratch(ctx, job.Store, job.Folder)
-	} else if !errors.Is(err, storage.ErrNotFound) {
-		return fmt.Errorf("read result: %w", err)
-	}
 	plan, err := read[planHeader](ctx, job.Store, job.Folder+planName)
-	if plan == nil { // It has just ended by itself.
+	if err != nil {
 		return err
+	}
+	if _, err := job.Store.Stat(ctx, job.Folder+resultName); err == nil {
+		return job.removeScratch(ctx, plan)
+	} else if !errors.Is(err, storage.ErrNotFound) || plan == nil {
+		return fmt.Errorf("read result: %w", err)
 	}
 	abandon := &decisionRecord{Fingerprint: plan.Fingerprint}
 	abandon.Started, abandon.Failure = plan.Started, "the run was unfinished, and tenon clean removed it; use a new run ID"
@@ -90,6 +84,6 @@ func Clean(ctx context.Context, job *Job) error {
 	if err != nil {
 		return err
 	}
-	_, err = NewDriver(job).carryOut(ctx, decision)
+	_, err = job.carryOut(ctx, decision)
 	return err
 }

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tenon/tenon/job/internal/exec"
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/output"
 	"github.com/tenon/tenon/job/internal/table"
+	"github.com/tenon/tenon/job/internal/table/sqldb"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -18,9 +20,10 @@ type Outcome struct {
 	Failure string         `json:"failure,omitempty"` // if empty, the files are published
 	Started time.Time      `json:"started"`
 	Stages  []StageSummary `json:"stages"`
-	Target  output.Target  `json:"target"`
+	Target  exec.Target    `json:"target"`
 	Printed bool           `json:"printed,omitempty"` // the files are in the run's folder, for standard output
 	Files   []output.File  `json:"files,omitempty"`
+	Loads   []sqldb.Load   `json:"loads,omitempty"`
 	// InputFiles counts the files of each table.
 	InputFiles map[string]int `json:"inputFiles"`
 	BadRows    []table.BadRow `json:"badRows,omitempty"`
@@ -53,7 +56,7 @@ func (d *Driver) decide(ctx context.Context, failure error) (Step, error) {
 	} else {
 		seen := map[table.BadRow]bool{} // A table may be scanned twice.
 		for _, seal := range d.validSeals() {
-			decision.Files = append(decision.Files, seal.Files...)
+			decision.Files, decision.Loads = append(decision.Files, seal.Files...), append(decision.Loads, seal.Loads...)
 			for _, row := range seal.BadRows {
 				if !seen[row] {
 					seen[row], decision.BadRows, decision.BadRowsURL = true, append(decision.BadRows, row), d.job.Folder+badRowsName
@@ -69,7 +72,7 @@ func (d *Driver) decide(ctx context.Context, failure error) (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
-	return d.carryOut(ctx, decision)
+	return d.job.carryOut(ctx, decision)
 }
 
 // Finished returns result.json if a run that this driver has been part of has one, and otherwise nil.
@@ -105,7 +108,7 @@ func (d *Driver) conclude(ctx context.Context) (step Step, ok bool, err error) {
 		return Step{}, true, err
 	}
 	if step.Result, err = job.Store.Get(ctx, job.Folder+resultName); err == nil {
-		return step, true, sweep(ctx, job.Store, job.Folder)
+		return step, true, job.sweep(ctx)
 	} else if !errors.Is(err, storage.ErrNotFound) {
 		return Step{}, true, fmt.Errorf("read result: %w", err)
 	}
@@ -113,74 +116,8 @@ func (d *Driver) conclude(ctx context.Context) (step Step, ok bool, err error) {
 	if err := json.Unmarshal(data, decision); err != nil {
 		return Step{}, true, fmt.Errorf("decode decision: %w", err)
 	}
-	step, err = d.carryOut(ctx, decision)
+	step, err = d.job.carryOut(ctx, decision)
 	return step, true, err
-}
-
-// carryOut can be repeated from any point.
-func (d *Driver) carryOut(ctx context.Context, decision *decisionRecord) (Step, error) {
-	job, outcome := d.job, decision.Outcome
-	if outcome.Failure == "" {
-		if err := d.publish(ctx, decision); fault.IsInvalid(err) {
-			outcome.Failure, outcome.Files = err.Error(), nil
-		} else if err != nil {
-			return Step{}, fmt.Errorf("publish: %w", err)
-		}
-	}
-	if len(outcome.BadRows) > 0 {
-		if _, err := establish(ctx, job.Store, outcome.BadRowsURL, &outcome.BadRows); err != nil {
-			return Step{}, err
-		}
-	}
-	result, err := job.Describe(&outcome)
-	if err != nil {
-		return Step{}, err
-	}
-	if err = job.Store.Create(ctx, job.Folder+resultName, result); errors.Is(err, storage.ErrExists) {
-		result, err = job.Store.Get(ctx, job.Folder+resultName)
-	}
-	if err != nil {
-		return Step{}, fmt.Errorf("write result: %w", err)
-	}
-	return Step{Result: result}, sweep(ctx, job.Store, job.Folder, outcome.Files...)
-}
-
-func (d *Driver) publish(ctx context.Context, decision *decisionRecord) error {
-	job := d.job
-	if !decision.Printed {
-		return output.Publish(ctx, job.Store, decision.Target, job.Work, job.Folder+decision.Nonce, decision.Files)
-	}
-	err := inParallel(ctx, len(decision.Files), func(ctx context.Context, i int) error {
-		return job.Store.Complete(ctx, decision.Files[i].Upload)
-	})
-	if err != nil {
-		return err
-	}
-	return output.Print(ctx, job.Store, decision.Target, decision.Files, job.Stdout)
-}
-
-// sweep removes all but the lasting records of a run that has its result. The plan goes last, so that a run without
-// one needs no sweeping. Aborting an upload that was published does nothing: naming those only saves the requests.
-func sweep(ctx context.Context, store storage.Store, folder string, published ...output.File) error {
-	if _, err := store.Stat(ctx, folder+planName); errors.Is(err, storage.ErrNotFound) {
-		return nil
-	}
-	return removeScratch(ctx, store, folder, published...)
-}
-
-func removeScratch(ctx context.Context, store storage.Store, folder string, published ...output.File) error {
-	err := output.AbortRecorded(ctx, store, folder+ledgerFolder, published)
-	if err == nil {
-		scratch := []string{dataFolder, stagesFolder, roundsFolder, ledgerFolder, printFolder, signsFolder}
-		err = inParallel(ctx, len(scratch), func(ctx context.Context, i int) error { return store.DeleteFolder(ctx, folder+scratch[i]) })
-	}
-	if err == nil {
-		err = store.Delete(ctx, folder+planName)
-	}
-	if err != nil {
-		return fmt.Errorf("clean up after the run: %w", err)
-	}
-	return nil
 }
 
 // checkConditionalWrites refuses a store that lets a second writer replace a record, as all else rests on that.

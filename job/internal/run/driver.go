@@ -18,11 +18,14 @@ type Driver struct {
 	plan    *planRecord
 	rounds  []*roundRecord
 	seals   map[string]*sealRecord // by the stage's name
+	pins    map[string]pin         // by the table's name
 	resumed bool                   // another driver made the plan
 }
 
 // NewDriver returns a driver for a run that may be new, under way or finished.
-func NewDriver(job *Job) *Driver { return &Driver{job: job, seals: map[string]*sealRecord{}} }
+func NewDriver(job *Job) *Driver {
+	return &Driver{job: job, seals: map[string]*sealRecord{}, pins: map[string]pin{}}
+}
 
 // Step is what Advance found: stages to run, or the contents of result.json.
 type Step struct {
@@ -48,7 +51,10 @@ func (d *Driver) Advance(ctx context.Context) (Step, error) {
 		}
 		from := round
 		if types := d.widened(round); types != nil {
-			from, err = d.job.bind(d.plan.Tables, types)
+			from, err = d.job.bind(ctx, d.plan.Tables, types)
+			if err != nil && !fault.IsInvalid(err) {
+				return Step{}, err
+			}
 		} else if err = d.failure(round); err == nil && round.Rest == nil {
 			return d.decide(ctx, d.checkExpectations())
 		}
@@ -71,7 +77,7 @@ func (d *Driver) start(ctx context.Context) error {
 	var own *planRecord
 	var first *roundRecord
 	if recorded == nil {
-		own = &planRecord{Version: version(), Nonce: newNonce(), Started: time.Now().UTC(), Fingerprint: job.Fingerprint}
+		own = &planRecord{Version: version(), planHeader: planHeader{newNonce(), time.Now().UTC(), job.Fingerprint, stagingOf(job.Target)}}
 		if own.Tables, first, err = job.prepare(ctx); err != nil {
 			return err
 		}
@@ -86,7 +92,7 @@ func (d *Driver) start(ctx context.Context) error {
 		if err := job.checkResumable(ctx, recorded); err != nil {
 			return err
 		}
-		if first, err = job.bind(recorded.Tables, retyping{}); err != nil {
+		if first, err = job.bind(ctx, recorded.Tables, retyping{}); err != nil {
 			return err
 		}
 	}
@@ -127,7 +133,7 @@ func (d *Driver) planRound(ctx context.Context, from *roundRecord) (*roundRecord
 	planned := plan.NextRound(from.Rest, job.settings(d.plan.Tables, from.Target), outputs, ordinal)
 	round := &roundRecord{Rest: planned.Rest, Types: from.Types, Target: from.Target, Ordinal: ordinal + len(planned.Stages)}
 	for _, stage := range planned.Stages {
-		record := stageRecord{Run: job.Folder, Stage: stage}
+		record := stageRecord{Run: job.Folder, Nonce: d.plan.Nonce, Stage: stage}
 		if leaf := stage.Root.Leaves()[0]; leaf.Op == plan.OpScan {
 			record.Schema = d.plan.Tables[leaf.Table].Schema
 		}
@@ -136,6 +142,9 @@ func (d *Driver) planRound(ctx context.Context, from *roundRecord) (*roundRecord
 		}
 		folder := job.Folder + stagesFolder + stage.Name + "-" + newNonce() + "/"
 		var err error
+		if record.Moment, err = d.pinMoment(ctx, record.Schema); err != nil {
+			return nil, err
+		}
 		if record.Reads, err = handOver(ctx, job.Store, folder, stage, outputs); err != nil {
 			return nil, err
 		}
@@ -162,6 +171,7 @@ func (d *Driver) sealRound(ctx context.Context, round *roundRecord) ([]Stage, er
 			unfinished = append(unfinished, next)
 		default:
 			d.seals[stage.Name] = seal
+			d.unpin(seal.Summary.Table)
 		}
 	}
 	return unfinished, nil
@@ -215,8 +225,8 @@ func (d *Driver) checkExpectations() error {
 	expect := d.job.Expect
 	var rows, tableRows int64
 	for _, seal := range d.validSeals() {
-		for _, file := range seal.Files {
-			rows += file.Rows
+		if !seal.Summary.Shuffles {
+			rows += seal.Summary.RowsOut
 		}
 		if seal.Summary.Table == expect.SameRowsAs {
 			tableRows = seal.Summary.RowsIn

@@ -20,7 +20,7 @@ func (j *Job) Explain(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	start, err := j.bind(tables, retyping{})
+	start, err := j.bind(ctx, tables, retyping{})
 	if err != nil {
 		return "", err
 	}
@@ -57,11 +57,11 @@ func count(n int, noun string) string {
 }
 
 func describeTable(text *strings.Builder, name string, t *table.Table) {
-	var bytes int64
-	for _, file := range t.Files {
-		bytes += file.Size
+	source := count(len(t.Files), "file")
+	if t.Database != nil {
+		source = "a database, read on up to " + count(t.Database.Readers, "connection")
 	}
-	fmt.Fprintf(text, "table %s: %s, %s, about %s rows\n", name, count(len(t.Files), "file"), humanize.IBytes(uint64(bytes)), humanize.Comma(t.Rows))
+	fmt.Fprintf(text, "table %s: %s, %s, about %s rows\n", name, source, humanize.IBytes(uint64(t.Bytes())), humanize.Comma(t.Rows))
 	for _, c := range t.Columns {
 		fmt.Fprintf(text, "  %-24s %s\n", c.Name, c.Type)
 	}

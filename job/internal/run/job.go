@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -12,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/exec"
 	"github.com/tenon/tenon/job/internal/fault"
-	"github.com/tenon/tenon/job/internal/output"
 	"github.com/tenon/tenon/job/internal/plan"
 	"github.com/tenon/tenon/job/internal/sql"
 	"github.com/tenon/tenon/job/internal/table"
@@ -26,12 +25,13 @@ type Job struct {
 	Work   string
 	Folder string // the run's own, below Work
 
-	Query  *sql.Statement
-	Params map[string]string
-	Tables []table.Definition // those that the query uses
-	Target output.Target      // without a URL, the rows are printed
-	Stdout io.Writer
-	Expect Expect
+	Query     *sql.Statement
+	Params    map[string]string
+	Tables    []table.Definition // those that the query uses
+	Databases exec.Databases
+	Target    exec.Target // without a URL, the rows are printed
+	Stdout    io.Writer
+	Expect    Expect
 	// Fingerprint has a digest of each part of the job that decides its rows, under the part's name in words.
 	Fingerprint map[string]string
 
@@ -61,22 +61,6 @@ func version() string {
 	return recordFormat
 }
 
-func (j *Job) openTables(ctx context.Context) (plan.Tables, error) {
-	opened, faults := make([]*table.Table, len(j.Tables)), make([]error, len(j.Tables))
-	err := inParallel(ctx, len(j.Tables), func(ctx context.Context, i int) error {
-		opened[i], faults[i] = table.Open(ctx, j.Store, j.Tables[i])
-		return nil
-	})
-	tables := plan.Tables{}
-	for i, definition := range j.Tables {
-		if faults[i] != nil { // Always the first table's, whichever failed first.
-			return nil, faults[i]
-		}
-		tables[definition.Name] = opened[i]
-	}
-	return tables, err
-}
-
 func (t retyping) set(name string, position int, to column.Type) {
 	if t[name] == nil {
 		t[name] = map[int]column.Type{}
@@ -100,8 +84,8 @@ func (t retyping) apply(tables plan.Tables) {
 	}
 }
 
-// bind returns the state before the first round: the whole query, under the given types and any that it needs itself.
-func (j *Job) bind(tables plan.Tables, types retyping) (*roundRecord, error) {
+// optimize returns the whole query under the given types, to which it adds any that the query needs itself.
+func (j *Job) optimize(tables plan.Tables, types retyping) (*plan.Query, error) {
 	types.apply(tables)
 	catalog := map[string][]sql.Column{}
 	for name, t := range tables {
@@ -119,28 +103,58 @@ func (j *Job) bind(tables plan.Tables, types retyping) (*roundRecord, error) {
 		}
 	}
 	types.apply(tables)
-	query = plan.Optimize(query, tables)
-	if name := j.Expect.SameRowsAs; name != "" && !query.Scans(name) {
+	return plan.Optimize(query, tables), nil
+}
+
+// bind returns the state before the first round.
+func (j *Job) bind(ctx context.Context, tables plan.Tables, types retyping) (*roundRecord, error) {
+	query, err := j.optimize(tables, types)
+	if err != nil {
+		return nil, err
+	}
+	if name := j.Expect.SameRowsAs; name != "" && len(query.ScansOf(name)) == 0 {
 		return nil, fault.Invalidf("expect.sameRowsAs is %q, but the query doesn't read that table", name)
 	}
-	target := j.Target
-	if target.Ordered = query.Ordered(); j.prints() {
-		target.URL, target.Format = j.Folder+printFolder, "csv"
+	for _, definition := range j.Tables {
+		for _, scan := range query.ScansOf(definition.Name) {
+			if err := tables[definition.Name].CheckReadable(scan.Fields); err != nil {
+				return nil, err
+			}
+		}
 	}
+	target, err := j.resolveTarget(ctx, query)
+	return &roundRecord{Rest: query, Types: types, Target: target}, err
+}
+
+func (j *Job) resolveTarget(ctx context.Context, query *plan.Query) (target exec.Target, err error) {
+	target = j.Target
 	for i, c := range query.Root.Columns {
 		target.Fields = append(target.Fields, column.Field{Name: query.Names[i], Type: c.Type})
 	}
-	target, err = target.Resolve()
-	return &roundRecord{Rest: query, Types: types, Target: target}, err
+	if target.Database != nil {
+		into := *target.Database
+		into.Fields = target.Fields
+		into, err = into.Resolve(ctx, j.Databases.Output)
+		target.Database = &into
+		return target, err
+	}
+	if target.Ordered = query.Ordered(); j.prints() {
+		target.URL, target.Format = j.Folder+printFolder, "csv"
+	}
+	target.Target, err = target.Resolve()
+	return target, err
 }
 
 func (j *Job) prints() bool { return j.Target.URL == "" }
 
-func (j *Job) settings(tables plan.Tables, target output.Target) plan.Settings {
-	return plan.Settings{
-		Tables: tables, Resources: j.Resources, Tuning: j.Tuning,
-		SingleFile: target.SingleFile(), Counted: j.Expect.SameRowsAs,
+func (j *Job) settings(tables plan.Tables, target exec.Target) plan.Settings {
+	s := plan.Settings{Tables: tables, Resources: j.Resources, Tuning: j.Tuning, Counted: j.Expect.SameRowsAs}
+	if target.Database != nil {
+		s.Writers = target.Database.Writers
+	} else {
+		s.SingleFile = target.SingleFile()
 	}
+	return s
 }
 
 // prepare opens the inputs and makes every check that can come before the work.
@@ -149,17 +163,33 @@ func (j *Job) prepare(ctx context.Context) (plan.Tables, *roundRecord, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	start, err := j.bind(tables, retyping{})
-	if err != nil || j.prints() {
-		return tables, start, err
+	start, err := j.bind(ctx, tables, retyping{})
+	if err != nil {
+		return nil, nil, err
 	}
 	var inputs []string
-	for _, t := range tables {
+	for _, definition := range j.Tables {
+		t := tables[definition.Name]
 		for _, file := range t.Files {
 			inputs = append(inputs, file.URL)
 		}
+		if inputs = append(inputs, t.Skipped...); t.Database != nil {
+			j.warn(fmt.Sprintf("table %q: ", t.Name), t.Database.Warnings)
+		}
+	}
+	if start.Target.Database != nil {
+		j.warn("output: ", start.Target.Database.Warnings)
+	}
+	if j.prints() || start.Target.Database != nil {
+		return tables, start, nil
 	}
 	return tables, start, start.Target.Check(ctx, j.Store, inputs, j.Work)
+}
+
+func (j *Job) warn(subject string, warnings []string) {
+	for _, warning := range warnings {
+		j.Logger.Warn(subject + warning)
+	}
 }
 
 // checkFingerprint refuses to go on with a run that was started for another job.
@@ -190,34 +220,5 @@ func (j *Job) checkResumable(ctx context.Context, recorded *planRecord) error {
 	if err := j.checkFingerprint(recorded.Fingerprint); err != nil {
 		return err
 	}
-	for _, definition := range j.Tables {
-		listed, err := table.List(ctx, j.Store, definition)
-		if err != nil {
-			return err
-		}
-		if err := compareFiles(recorded.Tables[definition.Name].Files, listed); err != nil {
-			return j.refuse(err.Error())
-		}
-	}
-	return nil
-}
-
-func compareFiles(pinned []table.File, listed []storage.Object) error {
-	now := map[string]storage.Object{}
-	for _, object := range listed {
-		now[object.URL] = object
-	}
-	for _, file := range pinned {
-		switch object, ok := now[file.URL]; {
-		case !ok:
-			return errors.New("the input " + file.URL + " was removed")
-		case object != file.Object:
-			return errors.New("the input " + file.URL + " changed")
-		}
-		delete(now, file.URL)
-	}
-	if len(now) > 0 {
-		return errors.New("the input " + slices.Min(slices.Collect(maps.Keys(now))) + " was added")
-	}
-	return nil
+	return j.checkInputs(ctx, recorded.Tables)
 }

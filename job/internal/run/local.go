@@ -24,7 +24,7 @@ type Progress struct {
 // has finished and a few times a second.
 func (j *Job) RunLocally(ctx context.Context, stage Stage, tell func(Progress)) error {
 	defer collectGarbage()
-	worker := NewWorker(j.Store, stage.Folder, j.Resources)
+	worker := NewWorker(j.Store, stage.Folder, j.Resources, j.Databases)
 	finished, ended := make(chan struct{}), make(chan error)
 	go func() { ended <- worker.runAll(ctx, stage.Tasks, finished) }()
 	for done, ticks := 0, time.Tick(time.Second/5); ; {

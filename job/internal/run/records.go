@@ -9,7 +9,7 @@
 //	stages/S/runs-R-P     a page of the runs of stage R, which S reads
 //	stages/S/commits/I    what the first attempt to finish index I did
 //	stages/S/attempts/    a note of each attempt that failed or lost
-//	stages/S/repair-K/    a stage that repeats the tasks whose CSV splits guessed wrongly
+//	stages/S/repair-K/    a stage that repeats the tasks whose CSV splits guessed wrongly, or whose snapshot was lost
 //	stages/S/seal         the winners' runs or files, or why they can't be used
 //	data/, uploads/       sorted runs, and the ledger of open uploads
 //	decision, result.json publish or abandon, and the outcome: these, and timeline, outlive the rest
@@ -42,6 +42,7 @@ import (
 	"github.com/tenon/tenon/job/internal/output"
 	"github.com/tenon/tenon/job/internal/plan"
 	"github.com/tenon/tenon/job/internal/table"
+	"github.com/tenon/tenon/job/internal/table/sqldb"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -59,12 +60,18 @@ const (
 	printFolder  = "rows/"
 )
 
-type planRecord struct {
-	Version     string            `json:"version"`
+// planHeader is the part of a plan that every version has, so that any can tell of the run, and clean up after it.
+type planHeader struct {
 	Nonce       string            `json:"nonce"`
 	Started     time.Time         `json:"started"`
 	Fingerprint map[string]string `json:"fingerprint"`
-	Tables      plan.Tables       `json:"tables"`
+	Staging     *staging          `json:"staging,omitempty"`
+}
+
+type planRecord struct {
+	planHeader
+	Version string      `json:"version"`
+	Tables  plan.Tables `json:"tables"`
 }
 
 // retyping holds, by table and position, the types that replace inferred ones.
@@ -74,10 +81,10 @@ type roundRecord struct {
 	Stages []Stage     `json:"stages"`
 	Rest   *plan.Query `json:"rest,omitempty"` // nil if the stages write the output
 	// A round that starts from the whole query again, with wider types, makes all before it void.
-	Starts  bool          `json:"starts,omitempty"`
-	Types   retyping      `json:"types,omitempty"`
-	Target  output.Target `json:"target"`
-	Ordinal int           `json:"ordinal"` // stages so far
+	Starts  bool        `json:"starts,omitempty"`
+	Types   retyping    `json:"types,omitempty"`
+	Target  exec.Target `json:"target"`
+	Ordinal int         `json:"ordinal"` // stages so far
 }
 
 // Stage is a stage that has been released to run.
@@ -91,11 +98,13 @@ type Stage struct {
 const tasksPerPage = 32
 
 type stageRecord struct {
-	Run    string              `json:"run"` // the run's folder
+	Run    string              `json:"run"`              // the run's folder
+	Nonce  string              `json:"nonce"`            // the run's
+	Moment string              `json:"moment,omitempty"` // of the database's table that it scans
 	Stage  *plan.Stage         `json:"stage"`
 	Schema table.Schema        `json:"schema,omitzero"`
 	Reads  map[string]handover `json:"reads,omitempty"` // by the name of the stage that left it
-	Target output.Target       `json:"target,omitzero"`
+	Target exec.Target         `json:"target,omitzero"`
 	Count  int                 `json:"count"`
 	Tasks  []plan.Task         `json:"tasks"` // the first page
 }
@@ -116,6 +125,7 @@ type commitRecord struct {
 type sealRecord struct {
 	plan.Output
 	Files    []output.File       `json:"files,omitempty"`
+	Loads    []sqldb.Load        `json:"loads,omitempty"`
 	Summary  StageSummary        `json:"summary"`
 	Attempts []Attempt           `json:"attempts"`
 	Widen    map[int]column.Type `json:"widen,omitempty"`

@@ -36,7 +36,7 @@ func (d *Driver) seal(ctx context.Context, stage Stage) (*sealRecord, Stage, err
 		return nil, Stage{}, err
 	}
 	d.summarize(seal, record.Stage, commits)
-	if err := seal.addSetbacks(ctx, store, stage.Folder); err != nil {
+	if err := errors.Join(seal.checkRowsStored(), seal.addSetbacks(ctx, store, stage.Folder)); err != nil {
 		return nil, Stage{}, err
 	}
 	seal, err = establish(ctx, store, sealURL(stage.Folder), seal)
@@ -95,7 +95,7 @@ func (d *Driver) judge(ctx context.Context, stage Stage, record *stageRecord, co
 			for i, index := range wrong {
 				again[i] = tasks[index]
 			}
-			return repair, writeStage(ctx, store, repair.Folder, *record, again)
+			return repair, d.writeRepair(ctx, repair.Folder, *record, again)
 		}
 		for i, index := range wrong {
 			repeated[i].Requests = repeated[i].Requests.Plus(commits[index].Requests)
@@ -103,6 +103,17 @@ func (d *Driver) judge(ctx context.Context, stage Stage, record *stageRecord, co
 			commits[index], repeated[i].Attempt.Task = repeated[i], index
 		}
 	}
+}
+
+func (d *Driver) writeRepair(ctx context.Context, folder string, record stageRecord, tasks []plan.Task) error {
+	_, err := d.job.Store.Stat(ctx, stageURL(folder))
+	if !errors.Is(err, storage.ErrNotFound) {
+		return err
+	}
+	if record.Moment, err = d.repin(ctx, record.Schema); err != nil {
+		return err
+	}
+	return writeStage(ctx, d.job.Store, folder, record, tasks)
 }
 
 // judgeSplits corrects the splits that started wrongly, and returns the indexes of their tasks. If there are none, it
@@ -155,6 +166,21 @@ func (d *Driver) checkRowsRead(stage *plan.Stage, commits []*commitRecord) error
 		if read != written {
 			return fmt.Errorf("%d rows were read from %v, which wrote %d", read, leaf.Shuffle.Stages, written)
 		}
+	}
+	return nil
+}
+
+// checkRowsStored makes sure that the output's files, or its staging tables, hold all the rows that a stage made.
+func (s *sealRecord) checkRowsStored() error {
+	var stored int64
+	for _, file := range s.Files {
+		stored += file.Rows
+	}
+	for _, load := range s.Loads {
+		stored += load.Rows
+	}
+	if !s.Summary.Shuffles && s.Failure == "" && len(s.Widen) == 0 && stored != s.Summary.RowsOut {
+		return fmt.Errorf("%d rows were stored of %d", stored, s.Summary.RowsOut)
 	}
 	return nil
 }

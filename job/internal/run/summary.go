@@ -64,7 +64,7 @@ func (d *Driver) summarize(seal *sealRecord, stage *plan.Stage, commits []*commi
 	for i, commit := range commits {
 		seal.Add(&commit.Output)
 		seal.Files, seal.Attempts = append(seal.Files, commit.Files...), append(seal.Attempts, commit.Attempt.as(outcomeWon))
-		rows[i] = commit.RowsIn
+		seal.Loads, rows[i] = append(seal.Loads, commit.Loads...), commit.RowsIn
 		s.add(commit)
 	}
 	slices.Sort(rows)
@@ -89,6 +89,9 @@ func (s *StageSummary) add(commit *commitRecord) {
 	}
 	for _, file := range commit.Files {
 		s.BytesOut += file.Size
+	}
+	for _, load := range commit.Loads {
+		s.BytesOut += load.Bytes
 	}
 	if commit.Filter != nil {
 		s.BytesOut += commit.Filter.Size

@@ -11,6 +11,7 @@ import (
 	"github.com/tenon/tenon/job/internal/exec"
 	"github.com/tenon/tenon/job/internal/output"
 	"github.com/tenon/tenon/job/internal/plan"
+	"github.com/tenon/tenon/job/internal/table/sqldb"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -19,6 +20,7 @@ type Worker struct {
 	store     storage.Store
 	folder    string
 	resources plan.Resources
+	databases exec.Databases
 	meter     exec.Meter
 
 	mu      sync.Mutex
@@ -28,8 +30,8 @@ type Worker struct {
 }
 
 // NewWorker returns a worker for the stage in a folder. It reads nothing until a task needs it.
-func NewWorker(store storage.Store, folder string, resources plan.Resources) *Worker {
-	return &Worker{store: store, folder: folder, resources: resources, pages: map[int][]plan.Task{}}
+func NewWorker(store storage.Store, folder string, resources plan.Resources, databases exec.Databases) *Worker {
+	return &Worker{store: store, folder: folder, resources: resources, databases: databases, pages: map[int][]plan.Task{}}
 }
 
 // Close frees the worker's disk space.
@@ -47,6 +49,7 @@ func (w *Worker) start(ctx context.Context) error {
 	}
 	in := exec.Inputs{
 		Store: w.store, Stage: record.Stage, Schema: record.Schema, Target: record.Target, Resources: w.resources,
+		Databases: w.databases, Moment: record.Moment, RunNonce: record.Nonce,
 		Outputs: map[string]*plan.Output{}, Meter: &w.meter, Runs: newCatalog(w.store, record.Reads).runs,
 	}
 	for name, read := range record.Reads {
@@ -94,6 +97,7 @@ func (w *Worker) RunTask(ctx context.Context, index int) error {
 	commit.Attempt.finish(result, w.resources)
 	if err != nil {
 		// Whatever this leaves goes when the run ends.
+		commit.Loads = result.Loads
 		_ = a.discard(context.WithoutCancel(ctx))
 		a.noteSetback(ctx, outcomeFailed)
 		return err
@@ -136,6 +140,9 @@ func (a *attempt) discard(ctx context.Context) error {
 	for _, file := range a.commit.Files {
 		err = errors.Join(err, a.store.Abort(ctx, file.Upload))
 	}
+	if len(a.commit.Loads) > 0 {
+		err = errors.Join(err, sqldb.Discard(ctx, a.databases.Output, *a.record.Target.Database, a.commit.Loads))
+	}
 	return err
 }
 
@@ -152,5 +159,6 @@ func (a *attempt) settle(ctx context.Context, commitURL string, won bool) error 
 	a.commit.Files = slices.DeleteFunc(a.commit.Files, func(own output.File) bool {
 		return slices.ContainsFunc(decision.Files, func(f output.File) bool { return f.ID == own.ID && f.URL == own.URL })
 	})
+	a.commit.Loads = slices.DeleteFunc(a.commit.Loads, func(own sqldb.Load) bool { return slices.Contains(decision.Loads, own) })
 	return errors.Join(a.discard(ctx), a.store.Delete(ctx, commitURL))
 }

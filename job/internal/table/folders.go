@@ -57,6 +57,13 @@ func (o *opener) addFolderColumns() {
 			values[position][value] = true
 		}
 	}
+	for _, folder := range t.Skipped { // A column's type must not depend on the filter.
+		for key, value := range folderPairs(folder) {
+			if position, found := o.positions[nameKey(key)]; found && position >= own {
+				values[position][value] = true
+			}
+		}
+	}
 	for position, distinct := range values {
 		c := &t.Columns[position]
 		c.Type, c.Inferred, c.Folder = inferFolderType(distinct), true, true

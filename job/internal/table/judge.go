@@ -2,6 +2,8 @@ package table
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
@@ -10,20 +12,21 @@ import (
 
 // Report is what the scan of one split found. The zero Report stands for a split that never ran.
 type Report struct {
-	Ran       bool       `json:"ran,omitempty"`
-	Rows      int64      `json:"rows,omitempty"`
-	Bytes     int64      `json:"bytes,omitempty"`
-	ShortRows int64      `json:"shortRows,omitempty"`
-	BadRows   int64      `json:"badRows,omitempty"`
-	CSV       csv.Report `json:"csv,omitzero"`
+	Ran        bool       `json:"ran,omitempty"`
+	Rows       int64      `json:"rows,omitempty"`
+	Bytes      int64      `json:"bytes,omitempty"`
+	ShortRows  int64      `json:"shortRows,omitempty"`
+	BadRows    int64      `json:"badRows,omitempty"`
+	CSV        csv.Report `json:"csv,omitzero"`
+	MomentLost bool       `json:"momentLost,omitempty"` // the database's snapshot is gone
 }
 
 // Failed reports whether the scan stopped early, so that its rows are of no use.
-func (r Report) Failed() bool { return r.CSV.Stopped }
+func (r Report) Failed() bool { return r.CSV.Stopped || r.MomentLost }
 
 // Verdict is what must happen before a scan's rows can be used. They can if it has neither Redo nor Widen.
 type Verdict struct {
-	Redo    map[int]Split       // by position among the splits: each with its start fixed
+	Redo    map[int]Split       // by position among the splits: each with its start fixed, or all, for a new moment
 	Widen   map[int]column.Type // by position in the table
 	BadRows []BadRow            // the first of those that were skipped
 }
@@ -41,6 +44,9 @@ const listedBadRows = 10_000
 // Judge takes all the splits of one scan, in order, and their reports. It returns the splits to redo if there are
 // any; else the types to widen, if any; else the first failure.
 func Judge(s Schema, splits []Split, reports []Report) (Verdict, error) {
+	if slices.ContainsFunc(reports, func(r Report) bool { return r.MomentLost }) {
+		return Verdict{Redo: maps.Collect(slices.All(splits))}, nil
+	}
 	if s.CSV == nil {
 		return Verdict{}, nil
 	}

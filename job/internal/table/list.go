@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -23,7 +24,11 @@ const (
 
 // List returns a table's files, each once, sorted by URL.
 func List(ctx context.Context, store storage.Store, d Definition) ([]storage.Object, error) {
-	l := &lister{store: store}
+	return (&lister{store: store, Definition: d}).listAll(ctx)
+}
+
+func (l *lister) listAll(ctx context.Context) ([]storage.Object, error) {
+	d := l.Definition
 	found, failures := make([][]storage.Object, len(d.URLs)), make([]error, len(d.URLs))
 	inParallel(len(d.URLs), remoteRequests, func(i int) { found[i], failures[i] = l.list(ctx, d.URLs[i]) })
 	for _, err := range failures {
@@ -53,7 +58,34 @@ func inParallel(count, limit int, do func(i int)) {
 	_ = group.Wait() // no call fails
 }
 
-type lister struct{ store storage.Store }
+type lister struct {
+	Definition
+	store storage.Store
+
+	mu      sync.Mutex
+	skipped []string
+}
+
+func isPartition(folder string) bool { return strings.Index(path.Base(folder), "=") > 0 }
+
+// choose returns those of some folders, all at one depth, that are to be listed.
+func (l *lister) choose(folders []string) []string {
+	last := ""
+	for _, folder := range folders {
+		if isPartition(folder) {
+			last = max(last, folder)
+		}
+	}
+	return slices.DeleteFunc(folders, func(folder string) bool {
+		skip := isPartition(folder) && (l.Sample && folder != last || l.Folders.Excludes(folder))
+		if skip {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.skipped = append(l.skipped, folder)
+		}
+		return skip
+	})
+}
 
 // list takes a URL as it is spelled before it takes it for a pattern, as names may hold brackets.
 func (l *lister) list(ctx context.Context, url string) ([]storage.Object, error) {
@@ -141,23 +173,42 @@ func (l *lister) children(ctx context.Context, parents []string, pattern string)
 			}
 		}
 	})
-	return files, folders, firstError(failures)
+	return files, l.choose(folders), firstError(failures)
 }
 
 // below returns a folder's files at any depth, or those that match a pattern or lie in a folder that does.
 func (l *lister) below(ctx context.Context, folder, pattern string) ([]storage.Object, error) {
-	var objects []storage.Object
+	objects, err := l.walk(ctx, folder)
+	return slices.DeleteFunc(objects, func(object storage.Object) bool {
+		path := object.URL[len(folder):]
+		if isMarker(path) || slices.ContainsFunc(strings.Split(path, "/"), isHidden) {
+			return true
+		}
+		return pattern != "" && !doublestar.MatchUnvalidated(pattern, path) &&
+			!doublestar.MatchUnvalidated(strings.TrimSuffix(pattern, "/")+"/**/*", path)
+	}), err
+}
+
+// walk goes down a depth at a time for as long as that may skip a folder. One listing of all the rest is cheaper.
+func (l *lister) walk(ctx context.Context, folder string) (objects []storage.Object, err error) {
+	if l.Sample || l.Folders.looksDeeper(folder) {
+		objects, folders, err := l.store.Children(ctx, folder)
+		folders = slices.DeleteFunc(folders, func(inner string) bool { return isHidden(path.Base(inner)) })
+		if err != nil || len(folders) == 0 {
+			return objects, err
+		}
+		if slices.ContainsFunc(folders, isPartition) {
+			folders = l.choose(folders)
+			below, failures := make([][]storage.Object, len(folders)), make([]error, len(folders))
+			inParallel(len(folders), remoteRequests, func(i int) { below[i], failures[i] = l.walk(ctx, folders[i]) })
+			return append(objects, slices.Concat(below...)...), firstError(failures)
+		}
+	}
 	for object, err := range l.store.List(ctx, folder) {
 		if err != nil {
 			return nil, err
 		}
-		path := object.URL[len(folder):]
-		if isMarker(path) || slices.ContainsFunc(strings.Split(path, "/"), isHidden) {
-			continue
-		}
-		if pattern == "" || doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(strings.TrimSuffix(pattern, "/")+"/**/*", path) {
-			objects = append(objects, object)
-		}
+		objects = append(objects, object)
 	}
 	return objects, nil
 }

@@ -15,7 +15,11 @@ import (
 
 // Open lists a table's files, reads the head or the footer of each, and unites their columns by name.
 func Open(ctx context.Context, store storage.Store, d Definition) (*Table, error) {
-	objects, err := List(ctx, store, d)
+	if d.Database != nil {
+		return openDatabase(ctx, d)
+	}
+	l := &lister{store: store, Definition: d}
+	objects, err := l.listAll(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -24,7 +28,7 @@ func Open(ctx context.Context, store storage.Store, d Definition) (*Table, error
 		return nil, err
 	}
 	o := &opener{Definition: d, store: store, positions: map[string]int{}}
-	o.table = &Table{Schema: Schema{Name: d.Name}, Files: make([]File, len(objects))}
+	o.table = &Table{Schema: Schema{Name: d.Name}, Files: make([]File, len(objects)), Folders: d.Folders, Skipped: l.skipped}
 	for i, object := range objects {
 		o.table.Files[i].Object = object
 	}

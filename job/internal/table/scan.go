@@ -35,10 +35,8 @@ func NewScanner(store storage.Store, s Schema, fields []int, bounds []column.Bou
 // Scan emits a split's rows. Its error is one that a retry may mend, or a fault.Invalid that needs no judging. In a
 // CSV split, bad rows, values that need a wider type and a fault.Invalid from emit go into the report instead.
 func (s *Scanner) Scan(ctx context.Context, split Split, emit column.Emit) (Report, error) {
-	for _, field := range s.fields {
-		if c := s.schema.Columns[field]; c.Doubt != "" {
-			return Report{}, s.doubtError(c)
-		}
+	if err := s.schema.CheckReadable(s.fields); err != nil {
+		return Report{}, err
 	}
 	r, err := s.store.Open(ctx, split.File.Object)
 	if err != nil {
@@ -65,13 +63,6 @@ func (s *Scanner) Scan(ctx context.Context, split Split, emit column.Emit) (Repo
 		return report, emitErr
 	}
 	return Report{}, fileError(s.schema.Name, split.File.URL, err)
-}
-
-func (s *Scanner) doubtError(c Column) error {
-	if s.schema.CSV == nil {
-		return fault.Invalidf("table %q: column %q %s", s.schema.Name, c.Name, c.Doubt)
-	}
-	return fault.Invalidf("table %q: column %q %s, or make it VARCHAR in `types`", s.schema.Name, c.Name, c.Doubt)
 }
 
 // fieldOf returns which field of a CSV file's records holds a column of the table, or -1.

@@ -3,32 +3,32 @@ package table
 import (
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/table/csv"
+	"github.com/tenon/tenon/job/internal/table/sqldb"
 )
 
-// Split is a part of one file that can be scanned alone.
+// Split is a part of one file, or of a database's table, that can be scanned alone.
 type Split struct {
-	File   File     `json:"file"`  // without its Groups
-	Bytes  int64    `json:"bytes"` // the stored bytes that it covers
-	Size   int64    `json:"size"`  // the estimated bytes in memory of the wanted columns
-	Span   csv.Span `json:"span,omitzero"`
-	Groups [2]int   `json:"groups,omitzero"` // the first row group, and the one after the last
+	File   File        `json:"file,omitzero"` // without its Groups
+	Bytes  int64       `json:"bytes"`         // the stored bytes that it covers
+	Span   csv.Span    `json:"span,omitzero"`
+	Groups [2]int      `json:"groups,omitzero"` // the first row group, and the one after the last
+	Range  sqldb.Range `json:"range,omitzero"`
 }
 
 // Splits cuts the files, in order, into parts of about size stored bytes. It leaves out the files whose folders the
 // bounds exclude. Bound.Column indexes fields.
 func (t *Table) Splits(fields []int, bounds []column.Bound, size int64) []Split {
-	var rowSize float64
-	for _, field := range fields {
-		rowSize += float64(t.Sizes[field]) / float64(max(t.Rows, 1))
+	if t.Database != nil {
+		return t.databaseSplits(size)
 	}
 	var splits []Split
 	for _, file := range t.Files {
 		switch {
 		case t.excludes(file, fields, bounds):
 		case t.CSV == nil:
-			splits = appendGroups(splits, file, size, rowSize)
+			splits = appendGroups(splits, file, size)
 		default:
-			splits = appendSpans(splits, file, max(size, 1), rowSize)
+			splits = appendSpans(splits, file, max(size, 1))
 		}
 	}
 	return splits
@@ -46,7 +46,7 @@ func (t *Table) excludes(file File, fields []int, bounds []column.Bound) bool {
 	return false
 }
 
-func appendGroups(splits []Split, file File, size int64, rowSize float64) []Split {
+func appendGroups(splits []Split, file File, size int64) []Split {
 	groups := file.Groups
 	file.Groups = nil
 	for next := 0; next < len(groups); {
@@ -56,19 +56,19 @@ func appendGroups(splits []Split, file File, size int64, rowSize float64) []Spli
 			bytes += groups[next].Bytes
 		}
 		if rows > 0 {
-			splits = append(splits, Split{File: file, Bytes: bytes, Size: int64(float64(rows) * rowSize), Groups: [2]int{first, next}})
+			splits = append(splits, Split{File: file, Bytes: bytes, Groups: [2]int{first, next}})
 		}
 	}
 	return splits
 }
 
-func appendSpans(splits []Split, file File, size int64, rowSize float64) []Split {
-	start, memory := file.Layout.Start, float64(file.Rows)*rowSize
+func appendSpans(splits []Split, file File, size int64) []Split {
+	start := file.Layout.Start
 	if file.Layout.Width == 0 {
 		return splits
 	}
 	if !file.Layout.Splittable() {
-		return append(splits, Split{File: file, Bytes: file.Size, Size: int64(memory), Span: csv.Span{From: start}})
+		return append(splits, Split{File: file, Bytes: file.Size, Span: csv.Span{From: start}})
 	}
 	length := file.Size - start
 	if length <= 0 {
@@ -78,7 +78,6 @@ func appendSpans(splits []Split, file File, size int64, rowSize float64) []Split
 	for from, left := start, (length-1)/size+1; left > 0; left-- {
 		to := from + (file.Size-from)/left
 		split := Split{File: file, Bytes: to - from, Span: csv.Span{From: from, To: to, Guess: from > start}}
-		split.Size = int64(memory * float64(to-from) / float64(length))
 		if from == start {
 			split.Bytes += start
 		}

@@ -1,5 +1,5 @@
 // Package table makes one table of many CSV or Parquet files: it lists them, unites their columns, cuts them into
-// splits and scans those.
+// splits and scans those. It gives a database's table the same form.
 //
 // A split of a CSV file can't know whether it starts within quotes, nor whether the inferred types hold for the rest
 // of the table. So scanning has two steps. Each Scan guesses, and returns what it found as a Report. Judge then
@@ -15,6 +15,7 @@ import (
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/table/csv"
+	"github.com/tenon/tenon/job/internal/table/sqldb"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -25,6 +26,12 @@ type Definition struct {
 	Format string            // csv, tsv or parquet; by default from the files
 	Types  map[string]string // SQL types by column
 	CSV    csv.ReadOptions
+	// Database is set if the one URL is a database's.
+	Database *sqldb.Source
+
+	// Of the key=value folders, Sample has only the last at each depth listed, and Folders only those that it wants.
+	Sample  bool
+	Folders FolderFilter
 }
 
 // Column is a column of a table.
@@ -38,9 +45,10 @@ type Column struct {
 
 // Schema is all that a scanner needs besides a split.
 type Schema struct {
-	Name    string           `json:"name"`
-	Columns []Column         `json:"columns"`
-	CSV     *csv.ReadOptions `json:"csv,omitempty"` // nil for Parquet
+	Name     string           `json:"name"`
+	Columns  []Column         `json:"columns"`
+	CSV      *csv.ReadOptions `json:"csv,omitempty"` // nil for Parquet
+	Database *sqldb.Relation  `json:"database,omitempty"`
 }
 
 // Table is a schema and its files, pinned to their versions.
@@ -49,6 +57,9 @@ type Table struct {
 	Files []File  `json:"files"`
 	Rows  int64   `json:"rows"`  // estimated
 	Sizes []int64 `json:"sizes"` // per column: estimated bytes in memory
+
+	Folders FolderFilter `json:"folders,omitempty"` // that the files were listed under
+	Skipped []string     `json:"-"`                 // the folders that were not listed
 }
 
 // File is one file of a table.
@@ -77,6 +88,20 @@ func (t *Table) Retype(position int, to column.Type) {
 	}
 	c.Type, c.Doubt = to, ""
 	t.Sizes[position] = t.Rows * valueSize(to)
+}
+
+// CheckReadable refuses the columns that can't be read.
+func (s Schema) CheckReadable(fields []int) error {
+	for _, field := range fields {
+		switch c := s.Columns[field]; {
+		case c.Doubt == "":
+		case s.CSV != nil:
+			return fault.Invalidf("table %q: column %q %s, or make it VARCHAR in `types`", s.Name, c.Name, c.Doubt)
+		default:
+			return fault.Invalidf("table %q: column %q %s", s.Name, c.Name, c.Doubt)
+		}
+	}
+	return nil
 }
 
 func valueSize(t column.Type) int64 {

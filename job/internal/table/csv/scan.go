@@ -89,6 +89,7 @@ func (s *Scanner) Scan(source Source, layout Layout, span Span, columns []Column
 	line := s.report.Lines
 	if emitted, ok := errors.AsType[emitError](err); ok {
 		if err, line = emitted.error, -1; !fault.IsInvalid(err) {
+			s.report.Stopped = false // The caller stopped it, perhaps as it has rows enough.
 			return s.report, err
 		}
 	}

@@ -1,0 +1,86 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/output"
+	"github.com/tenon/tenon/job/internal/table/sqldb"
+	"github.com/tenon/tenon/storage"
+)
+
+// carryOut can be repeated from any point.
+func (j *Job) carryOut(ctx context.Context, decision *decisionRecord) (Step, error) {
+	outcome := decision.Outcome
+	if outcome.Failure == "" {
+		if err := j.publish(ctx, decision); fault.IsInvalid(err) {
+			outcome.Failure, outcome.Files, outcome.Loads = err.Error(), nil, nil
+		} else if err != nil {
+			return Step{}, fmt.Errorf("publish: %w", err)
+		}
+	}
+	if len(outcome.BadRows) > 0 {
+		if _, err := establish(ctx, j.Store, outcome.BadRowsURL, &outcome.BadRows); err != nil {
+			return Step{}, err
+		}
+	}
+	result, err := j.Describe(&outcome)
+	if err != nil {
+		return Step{}, err
+	}
+	if err = j.Store.Create(ctx, j.Folder+resultName, result); errors.Is(err, storage.ErrExists) {
+		result, err = j.Store.Get(ctx, j.Folder+resultName)
+	}
+	if err != nil {
+		return Step{}, fmt.Errorf("write result: %w", err)
+	}
+	return Step{Result: result}, j.sweep(ctx, outcome.Files...)
+}
+
+func (j *Job) publish(ctx context.Context, decision *decisionRecord) error {
+	if into := decision.Target.Database; into != nil {
+		url, err := j.outputDatabase(decision.Target.URL)
+		if err != nil {
+			return err
+		}
+		return sqldb.Publish(ctx, url, *into, decision.Nonce, decision.Loads)
+	}
+	if !decision.Printed {
+		return output.Publish(ctx, j.Store, decision.Target.Target, j.Work, j.Folder+decision.Nonce, decision.Files)
+	}
+	err := inParallel(ctx, len(decision.Files), func(ctx context.Context, i int) error {
+		return j.Store.Complete(ctx, decision.Files[i].Upload)
+	})
+	if err != nil {
+		return err
+	}
+	return output.Print(ctx, j.Store, decision.Target.Target, decision.Files, j.Stdout)
+}
+
+// sweep removes all but the lasting records of a run that has its result. The plan goes last, so that a run without
+// one needs no sweeping. Aborting an upload that was published does nothing: naming those only saves the requests.
+func (j *Job) sweep(ctx context.Context, published ...output.File) error {
+	plan, err := read[planHeader](ctx, j.Store, j.Folder+planName)
+	if plan == nil {
+		return err
+	}
+	return j.removeScratch(ctx, plan, published...)
+}
+
+func (j *Job) removeScratch(ctx context.Context, plan *planHeader, published ...output.File) error {
+	store, folder := j.Store, j.Folder
+	err := errors.Join(output.AbortRecorded(ctx, store, folder+ledgerFolder, published), j.dropStaging(ctx, plan))
+	if err == nil {
+		scratch := []string{dataFolder, stagesFolder, roundsFolder, ledgerFolder, printFolder, signsFolder}
+		err = inParallel(ctx, len(scratch), func(ctx context.Context, i int) error { return store.DeleteFolder(ctx, folder+scratch[i]) })
+	}
+	if err == nil {
+		err = store.Delete(ctx, folder+planName)
+	}
+	if err != nil {
+		return fmt.Errorf("clean up after the run: %w", err)
+	}
+	return nil
+}
