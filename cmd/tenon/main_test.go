@@ -17,6 +17,7 @@ func inFolder(t *testing.T) {
 	t.Chdir(folder)
 	t.Setenv("HOME", folder)
 	t.Setenv("XDG_CACHE_HOME", folder+"/cache")
+	t.Setenv("TENON_PROGRESS", "")
 	t.Setenv("KUBECONFIG", os.DevNull)
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	for name, text := range map[string]string{
@@ -59,6 +60,12 @@ func TestExitStatusAndMessage(t *testing.T) {
 		{"render cloud.yaml --argo", 0, "kind: WorkflowTemplate"},
 		{"version", 0, "tenon "},
 		{"query --help", 0, "Examples:"},
+		{"schema", 0, `"partitionBy"`},
+		{"completion bash", 0, "__start_tenon"},
+		{"__complete run job.yaml --on k", 0, "kubernetes"},
+		{"report job.yaml", 65, "-o report.html"},
+		{"clean job.yaml --idle -1h", 65, "negative"},
+		{"run job.yaml --progress loud", 65, "auto, text, json or none"},
 		{"rnu job.yaml", 65, "Did you mean this?\n\trun"},
 		{"run", 65, "the job file (see tenon run --help)"},
 		{"run job.yaml --fast", 65, "unknown flag: --fast"},

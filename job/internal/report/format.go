@@ -15,6 +15,7 @@ import (
 
 var formats = template.FuncMap{
 	"number": humanize.Comma, "count": count, "rows": rows, "size": size, "span": span, "dollars": dollars,
+	"int64":    func(n int) int64 { return int64(n) },
 	"between":  func(from, to time.Time) string { return span(to.Sub(from)) },
 	"requests": func(r storage.Requests) int64 { return r.Get + r.Put + r.List + r.Delete + r.Other },
 }

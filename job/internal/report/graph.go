@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 )
 
 const (
@@ -28,7 +27,7 @@ type node struct {
 	Kind         string // table, stage or output
 	Title        string
 	Name, Detail string
-	Rows, Bytes  string // on the edges that leave it
+	Rows, Bytes  int64 // on the edges that leave it
 	X, Y         int
 
 	inputs []*node
@@ -38,8 +37,8 @@ type node struct {
 
 func newGraph(r *Run) graph {
 	var g graph
-	add := func(kind, title, name, detail string) *node {
-		n := &node{Kind: kind, Title: title + "\n" + detail, Name: clip(name, 17), Detail: clip(detail, 23)}
+	add := func(kind, name, detail string) *node {
+		n := &node{Kind: kind, Title: name, Name: clip(name, 18), Detail: detail}
 		g.Nodes = append(g.Nodes, n)
 		return n
 	}
@@ -47,22 +46,27 @@ func newGraph(r *Run) graph {
 	for _, s := range r.Stages {
 		var inputs []*node
 		if s.Table != "" {
-			table := add("table", s.Table, s.Table, "table")
-			table.Rows, table.Bytes, inputs = rows(s.RowsIn), size(s.BytesIn), []*node{table}
+			table := add("table", s.Table, "table")
+			table.Rows, table.Bytes, inputs = s.RowsIn, s.BytesIn, []*node{table}
 		}
-		for _, name := range slices.Backward(s.Reads) {
+		for _, name := range s.Reads {
 			if read := stages[name]; read != nil && !slices.Contains(inputs, read) {
 				inputs = append(inputs, read)
 			}
 		}
-		n := add("stage", s.Name, s.Name, strings.Join(append([]string{count(s.Tasks, "task")}, s.Joins...), " · "))
-		n.Rows, n.Bytes, n.inputs, stages[s.Name] = rows(s.RowsOut), size(s.BytesOut), inputs, n
+		slices.SortStableFunc(inputs, func(a, b *node) int { return cmp.Compare(b.Bytes, a.Bytes) }) // The main flow runs straight.
+		detail := count(s.Tasks, "task")
+		if len(s.Joins) > 0 {
+			detail += " · " + count(len(s.Joins), "join")
+		}
+		n := add("stage", s.Name, detail)
+		n.Rows, n.Bytes, n.inputs, stages[s.Name] = s.RowsOut, s.BytesOut, inputs, n
 		if !s.Shuffles {
 			last = append(last, n)
 		}
 	}
 	if r.Error == "" {
-		add("output", r.Output.URL, path.Base(cmp.Or(r.Output.URL, "stdout")), "output").inputs = last
+		add("output", path.Base(cmp.Or(r.Output.URL, "stdout")), "output").inputs = last
 	}
 	g.arrange()
 	return g

@@ -142,7 +142,7 @@ func newMark(a run.Attempt, c clock, y, step, bandHeight float64) mark {
 		width-- // to part it from the next
 	}
 	if width = max(width, 1); a.Outcome != won {
-		width, height = max(width, 3), max(height, 3)
+		width, height = max(width, 6), max(height, 6)
 	}
 	return mark{
 		Outcome: a.Outcome, X: c.x(a.Started), Y: pixels(min(y, bandHeight-height)), Width: pixels(width), Height: pixels(height),
