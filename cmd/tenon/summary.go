@@ -46,7 +46,11 @@ func printFigures(w io.Writer, r *job.Result) {
 			line("no match", join.Name+": "+strings.Join(sides, ", "))
 		}
 	}
-	line("out", fmt.Sprintf("%s to %s (%s)", count(r.Output.Rows, "row"), cmp.Or(r.Output.URL, "standard output"), size(r.Output.Bytes)))
+	if out := r.Output; out.Table != "" {
+		line("out", fmt.Sprintf("%s to the table %s of %s", count(out.Rows, "row"), out.Table, out.URL))
+	} else {
+		line("out", fmt.Sprintf("%s to %s (%s)", count(out.Rows, "row"), cmp.Or(out.URL, "standard output"), size(out.Bytes)))
+	}
 	if r.BadRows != "" {
 		line("bad rows", r.BadRows)
 	}

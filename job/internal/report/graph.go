@@ -66,7 +66,7 @@ func newGraph(r *Run) graph {
 		}
 	}
 	if r.Error == "" {
-		add("output", path.Base(cmp.Or(r.Output.URL, "stdout")), "output").inputs = last
+		add("output", cmp.Or(r.Output.Table, path.Base(cmp.Or(r.Output.URL, "stdout"))), "output").inputs = last
 	}
 	g.arrange()
 	return g

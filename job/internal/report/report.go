@@ -59,6 +59,7 @@ type Stage struct {
 // Output is what was published.
 type Output struct {
 	URL         string
+	Table       string // of a database
 	Files       int
 	Rows, Bytes int64
 }
