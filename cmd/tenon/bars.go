@@ -32,7 +32,9 @@ func (b *bars) show(r reading) {
 	defer b.mutex.Unlock()
 	stage := b.byStage[r.Stage]
 	if stage == nil {
-		stage = b.add(r)
+		if stage = b.add(r); stage == nil {
+			return
+		}
 	} else if stage.latest.Load().finished() {
 		return
 	}
@@ -47,6 +49,7 @@ func (b *bars) show(r reading) {
 	}
 }
 
+// add returns nil if the terminal has gone, which is no reason to end the run.
 func (b *bars) add(first reading) *bar {
 	if b.group == nil {
 		b.group = mpb.New(mpb.WithOutput(b.terminal))
@@ -56,10 +59,14 @@ func (b *bars) add(first reading) *bar {
 	}
 	stage := new(bar)
 	stage.latest.Store(&first)
-	stage.Bar = b.group.New(barSteps, mpb.BarStyle().Lbound("").Filler("━").Tip("━").Padding("·").Rbound(""), mpb.BarWidth(40),
+	var err error
+	stage.Bar, err = b.group.Add(barSteps, mpb.BarStyle().Lbound("").Filler("━").Tip("━").Padding("·").Rbound("").Build(), mpb.BarWidth(40),
 		// The carriage return undoes the echo of a key, such as ^C.
 		mpb.PrependDecorators(decor.Name(fmt.Sprintf("\r%-18s", first.Stage))),
 		mpb.AppendDecorators(decor.Any(func(s decor.Statistics) string { return stage.latest.Load().caption(s.Aborted) })))
+	if err != nil {
+		return nil
+	}
 	b.byStage[first.Stage] = stage
 	b.running++
 	return stage

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -107,6 +108,10 @@ This reads only the work folder. Without JOB, the runs are those of tenon query.
 		Args: cobra.MatchAll(cobra.MaximumNArgs(1), func(*cobra.Command, []string) error {
 			if path == "" || strings.Contains(path, "://") {
 				return errors.New("give a local file for the page, as in -o report.html")
+			}
+			// It may be the job file, or data.
+			if old, err := os.Stat(path); err == nil && old.Size() > 0 && !strings.HasPrefix(strings.ToLower(filepath.Ext(path)), ".htm") {
+				return fmt.Errorf("%s exists, and only an .html file is replaced", path)
 			}
 			return nil
 		}),

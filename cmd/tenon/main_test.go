@@ -64,6 +64,7 @@ func TestExitStatusAndMessage(t *testing.T) {
 		{"completion bash", 0, "__start_tenon"},
 		{"__complete run job.yaml --on k", 0, "kubernetes"},
 		{"report job.yaml", 65, "-o report.html"},
+		{"report -o job.yaml", 65, "only an .html file is replaced"},
 		{"clean job.yaml --idle -1h", 65, "negative"},
 		{"run job.yaml --progress loud", 65, "auto, text, json or none"},
 		{"rnu job.yaml", 65, "Did you mean this?\n\trun"},

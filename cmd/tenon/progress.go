@@ -47,10 +47,10 @@ func (in *invocation) follow(quiet time.Duration, run func(job.Options) (*job.Re
 		quiet = math.MaxInt64
 	}
 	start, screen := time.Now(), &bars{terminal: in.stderr}
-	log := newLogger(screen, in.progress, quiet)
-	show, drawing := logProgress(log), in.progress == progressAuto && isTerminal(in.stderr)
+	drawing, log := in.progress == progressAuto && isTerminal(in.stderr), newLogger(in.stderr, in.progress, quiet)
+	show := logProgress(log)
 	if drawing {
-		show = screen.show
+		show, log = screen.show, slog.New(plainHandler{screen, quietUntil(start.Add(quiet)), nil})
 	}
 	started := map[string]time.Time{}
 	in.result, err = run(job.Options{RunID: in.runID, Stdout: in.stdout, Logger: log, OnProgress: func(p job.Progress) {
@@ -117,28 +117,4 @@ func logProgress(log *slog.Logger) func(reading) {
 		}
 		event.Info("progress")
 	}
-}
-
-// newLogger returns a logger that passes only warnings and errors until quiet has passed.
-func newLogger(w io.Writer, style progressStyle, quiet time.Duration) *slog.Logger {
-	options := &slog.HandlerOptions{Level: quietUntil(time.Now().Add(quiet))}
-	if style == progressJSON {
-		return slog.New(slog.NewJSONHandler(w, options))
-	}
-	options.ReplaceAttr = func(_ []string, a slog.Attr) slog.Attr {
-		if a.Key == slog.TimeKey && a.Value.Kind() == slog.KindTime {
-			return slog.String(a.Key, a.Value.Time().Format(time.TimeOnly))
-		}
-		return a
-	}
-	return slog.New(slog.NewTextHandler(w, options))
-}
-
-type quietUntil time.Time
-
-func (q quietUntil) Level() slog.Level {
-	if time.Now().Before(time.Time(q)) {
-		return slog.LevelWarn
-	}
-	return slog.LevelInfo
 }

@@ -3,9 +3,13 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/creack/pty"
 
 	"github.com/tenon/tenon/job"
 )
@@ -58,5 +62,34 @@ func TestCaptionsGiveRowsThroughputAndTime(t *testing.T) {
 		if got := strings.Join(strings.Fields(r.caption(false)), " "); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestBarsKeepTheLogAndEndWithTheirStages(t *testing.T) {
+	terminal, screen, err := pty.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer terminal.Close()
+	if err := pty.Setsize(terminal, &pty.Winsize{Rows: 24, Cols: 80}); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		defer screen.Close()
+		b := &bars{terminal: screen}
+		log := slog.New(plainHandler{b, slog.LevelInfo, nil}).With("stage", "b")
+		for _, p := range []job.Progress{{Stage: "a", Tasks: 1}, {Stage: "b", Tasks: 2}, {Stage: "a", Done: 1, Tasks: 1, Fraction: 1}} {
+			b.show(reading{Progress: p})
+			b.show(reading{Progress: p})
+		}
+		log.Warn("a task failed", "pod", "x\x1b]")
+		b.show(reading{Progress: job.Progress{Stage: "b", Done: 2, Tasks: 2, Rows: 77, Fraction: 1}})
+		log.Info("after")
+		b.close()
+	}()
+	data, _ := io.ReadAll(terminal) // which ends in an error once the other side closes
+	_, rest, warned := strings.Cut(string(data), "Warning: a task failed stage=b pod=x\ufffd]\r\n")
+	if !warned || !strings.Contains(rest, "77 rows") || !strings.HasSuffix(rest, "\r\nafter stage=b\r\n") {
+		t.Errorf("%q", data)
 	}
 }

@@ -74,7 +74,7 @@ func logSummary(log *slog.Logger, r *job.Result, start time.Time) {
 		}
 		event.Info("joined")
 	}
-	log.Info("succeeded", "run", r.Run, "rowsIn", rowsIn, "rowsOut", r.Output.Rows, "output", cmp.Or(r.Output.URL, "stdout"),
+	log.Info("succeeded", "run", r.Run, "already", r.Finished.Before(start), "rowsIn", rowsIn, "rowsOut", r.Output.Rows, "output", cmp.Or(r.Output.URL, "stdout"),
 		"seconds", float64(time.Since(start).Milliseconds())/1e3, "requests", total(r.Requests), "dollars", float64(int64(r.Requests.Dollars()*1e6))/1e6)
 }
 

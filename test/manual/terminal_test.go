@@ -71,6 +71,9 @@ func (u user) watchesARun(t *testing.T) {
 		`  in +10 rows from flights .*`,
 		`  no match +flights with carriers: 1 of 10 rows on the left.*`,
 		`  out +9 rows to standard output .*`)
+
+	screen, _ = inTerminal(t, u.clone+"/examples/airline", `tenon query -t f=flights.csv 'SELECT a.Dest FROM f a JOIN f b ON a.Dest = b.UniqueCarrier'`, "")
+	wantScreen(t, screen, "Dest", "Warning: the join of .* matched no rows.*")
 }
 
 func (u user) interruptsARun(t *testing.T) {
