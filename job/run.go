@@ -171,7 +171,7 @@ func Explain(ctx context.Context, spec *Spec) (string, error) {
 		return "", err
 	}
 	if spec.Kubernetes.Image != "" {
-		job.Resources = spec.Resources.resolved()
+		job.Resources, job.Pods = spec.Resources.resolved(), true
 	}
 	return job.Explain(ctx)
 }
@@ -183,6 +183,7 @@ func (s *Spec) newJob(opts Options) (*run.Job, error) {
 	job := &run.Job{
 		Store: opts.store, Work: s.Work, Folder: s.Work + s.Name + "/" + opts.RunID + "/",
 		Stdout: opts.Stdout, Logger: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), Resources: s.Resources.resolved(),
+		Pods: opts.Executor != nil,
 	}
 	if job.Store == nil {
 		job.Store = storage.New()
@@ -190,7 +191,7 @@ func (s *Spec) newJob(opts Options) (*run.Job, error) {
 	if job.Stdout == nil {
 		job.Stdout = os.Stdout
 	}
-	if opts.Executor == nil {
+	if !job.Pods {
 		job.Resources.Parallelism = 1
 	}
 	return job, s.translate(job)

@@ -111,7 +111,7 @@ func (w *localWriter) seal() error {
 	if err != nil {
 		return readError(err)
 	}
-	w.upload.Size, w.upload.Parts = w.size, []Part{{ETag: versionOf(info)}}
+	w.upload.Size, w.upload.Stamp = w.size, versionOf(info)
 	staging := filepath.Dir(w.file.Name())
 	return syncFolders(staging, filepath.Dir(staging))
 }
@@ -130,7 +130,7 @@ func holds(path string, upload Upload) error {
 	if err != nil {
 		return readError(err)
 	}
-	if len(upload.Parts) != 1 || upload.Parts[0].ETag != versionOf(info) {
+	if upload.Stamp != versionOf(info) {
 		return ErrNotFound
 	}
 	return nil

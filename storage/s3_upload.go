@@ -3,6 +3,8 @@ package storage
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
@@ -46,10 +48,10 @@ func (s *s3Store) Begin(ctx context.Context, url string) (Upload, error) {
 	return Upload{URL: url, ID: writer + ":" + aws.ToString(reply.UploadId)}, nil
 }
 
-func (s *s3Store) uploadPart(ctx context.Context, upload Upload, number int, body blocks) (part Part, err error) {
+func (s *s3Store) uploadPart(ctx context.Context, upload Upload, number int, body blocks) (part types.CompletedPart, err error) {
 	at, err := s.locateUpload(ctx, upload)
 	if err != nil {
-		return Part{}, err
+		return part, err
 	}
 	input := s3.UploadPartInput{Bucket: at.bucket, Key: at.key, UploadId: at.id, PartNumber: aws.Int32(int32(number))}
 	if at.checksums() {
@@ -59,60 +61,70 @@ func (s *s3Store) uploadPart(ctx context.Context, upload Upload, number int, bod
 		input.Body = body.reader()
 		reply, err := at.client.UploadPart(ctx, &input, unsignedPayload)
 		if err == nil {
-			part = Part{ETag: etagVersion(reply.ETag), Checksum: aws.ToString(input.ChecksumCRC32)}
+			part = types.CompletedPart{PartNumber: input.PartNumber, ETag: reply.ETag, ChecksumCRC32: input.ChecksumCRC32}
 		}
 		return err
 	})
 	return part, err
 }
 
-func (s *s3Store) Verify(ctx context.Context, upload Upload) error {
+// stampOf is part of the stable format of claims. It stands in for a list of parts, which at a hundred terabytes
+// would not fit in the driver's memory.
+func stampOf(parts []types.CompletedPart) string {
+	sum := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintln(sum, aws.ToInt32(part.PartNumber), etagVersion(part.ETag))
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:16])
+}
+
+// withParts calls use if S3 holds just the parts that were written. An upload that was completed is no error.
+func (s *s3Store) withParts(ctx context.Context, upload Upload, use func([]types.CompletedPart) error) error {
 	at, err := s.locateUpload(ctx, upload)
 	if err != nil {
 		return err
 	}
-	if err := s.verifyParts(ctx, at, upload); !errors.Is(err, ErrNotFound) {
-		return err
+	parts, size, err := s.listParts(ctx, at)
+	switch {
+	case err == nil && size == upload.Size && stampOf(parts) == upload.Stamp:
+		return use(parts)
+	case err == nil || errors.Is(err, ErrNotFound):
+		return s.writtenBy(ctx, at.location, at.writer)
 	}
-	return s.writtenBy(ctx, at.location, at.writer)
+	return err
 }
 
-func (s *s3Store) verifyParts(ctx context.Context, at multipart, upload Upload) error {
+func (s *s3Store) listParts(ctx context.Context, at multipart) (parts []types.CompletedPart, size int64, err error) {
 	input := &s3.ListPartsInput{Bucket: at.bucket, Key: at.key, UploadId: at.id}
-	matching, size := 0, int64(0)
 	for more := true; more; {
 		page, err := call(ctx, s, at.client.ListParts, input)
 		if err != nil {
-			return err
+			return nil, 0, err
 		}
 		for _, part := range page.Parts {
-			if i := int(aws.ToInt32(part.PartNumber)) - 1; i == matching && i < len(upload.Parts) && upload.Parts[i].ETag == etagVersion(part.ETag) {
-				matching++
-				size += aws.ToInt64(part.Size)
+			listed := types.CompletedPart{PartNumber: part.PartNumber, ETag: part.ETag}
+			if aws.ToString(part.ChecksumCRC32) != "" {
+				listed.ChecksumCRC32 = part.ChecksumCRC32
 			}
+			parts, size = append(parts, listed), size+aws.ToInt64(part.Size)
 		}
 		more, input.PartNumberMarker = aws.ToBool(page.IsTruncated) && page.NextPartNumberMarker != nil, page.NextPartNumberMarker
 	}
-	if matching == 0 || matching != len(upload.Parts) || size != upload.Size {
-		return ErrNotFound
-	}
-	return nil
+	return parts, size, nil
+}
+
+func (s *s3Store) Verify(ctx context.Context, upload Upload) error {
+	return s.withParts(ctx, upload, func([]types.CompletedPart) error { return nil })
 }
 
 func (s *s3Store) Complete(ctx context.Context, upload Upload) error {
+	return s.withParts(ctx, upload, func(parts []types.CompletedPart) error { return s.completeParts(ctx, upload, parts) })
+}
+
+func (s *s3Store) completeParts(ctx context.Context, upload Upload, parts []types.CompletedPart) error {
 	at, err := s.locateUpload(ctx, upload)
 	if err != nil {
 		return err
-	}
-	if len(upload.Parts) == 0 {
-		return ErrNotFound
-	}
-	parts := make([]types.CompletedPart, len(upload.Parts))
-	for i, part := range upload.Parts {
-		parts[i] = types.CompletedPart{PartNumber: aws.Int32(int32(i + 1)), ETag: aws.String(`"` + part.ETag + `"`)}
-		if part.Checksum != "" {
-			parts[i].ChecksumCRC32 = &part.Checksum
-		}
 	}
 	_, err = call(ctx, s, at.client.CompleteMultipartUpload, &s3.CompleteMultipartUploadInput{
 		Bucket: at.bucket, Key: at.key, UploadId: at.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 )
 
 // S3's limits on a multipart upload, and ours.
@@ -17,10 +18,11 @@ const (
 	discardTimeout = 10 * time.Second
 )
 
-// partSize returns the size of the part at an index. Early parts are small, so that several travel at once. The last
+// partSize returns the size of the part at an index. Early parts are small, so that several travel at once, and later
+// ones save requests. The last
 // fifth grow past any memory: that is the only way to fit a terabyte into 10,000 parts.
 func partSize(index, memory int) int {
-	size := min(memory/4, 16<<20)
+	size := min(memory/4, 16<<20<<min(index/4, 2))
 	if index >= 1000 {
 		size = memory / 2
 	}
@@ -59,7 +61,7 @@ type s3Writer struct {
 	gathered blocks
 	flying   []*flight // oldest first
 	held     int       // the bytes gathered or flying
-	parts    []Part
+	parts    []types.CompletedPart
 	size     int64
 	err      error
 }
@@ -67,7 +69,7 @@ type s3Writer struct {
 type flight struct {
 	size int
 	done chan struct{}
-	part Part
+	part types.CompletedPart
 	err  error
 }
 
@@ -162,9 +164,9 @@ func (w *s3Writer) finishParts() error {
 	if w.err != nil {
 		return w.err
 	}
-	w.upload.Size, w.upload.Parts = w.size, w.parts
+	w.upload.Size, w.upload.Stamp = w.size, stampOf(w.parts)
 	if w.scratch {
-		return w.store.Complete(w.ctx, *w.upload)
+		return w.store.completeParts(w.ctx, *w.upload, w.parts)
 	}
 	return nil
 }

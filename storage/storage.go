@@ -31,13 +31,7 @@ type Upload struct {
 	URL   string `json:"url"`
 	ID    string `json:"id"`
 	Size  int64  `json:"size,omitempty"`
-	Parts []Part `json:"parts,omitempty"`
-}
-
-// Part is one part of a multipart upload.
-type Part struct {
-	ETag     string `json:"etag"`
-	Checksum string `json:"checksum,omitempty"`
+	Stamp string `json:"stamp,omitempty"` // tells the data that Fill wrote from any other
 }
 
 // Reader reads ranges of one object, from any number of goroutines.
@@ -80,7 +74,7 @@ type Store interface {
 	// Begin starts an upload, which holds no data yet, so that the caller can record it first.
 	Begin(ctx context.Context, url string) (Upload, error)
 	// Fill streams an upload's data, holding at most about memory bytes. Close makes it durable, and sets the
-	// upload's Size and Parts.
+	// upload's Size and Stamp.
 	Fill(ctx context.Context, upload *Upload, memory int) (Writer, error)
 	// Verify returns ErrNotFound unless the upload is whole and can be completed, or has been.
 	Verify(ctx context.Context, upload Upload) error

@@ -77,8 +77,8 @@ func testKilledAndResumed(t *testing.T, tenon program) {
 	name := strings.Trim(strings.TrimPrefix(bucket, "s3://"), "/")
 	left, err := server.Client().ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &name, Prefix: new("work/airline/")})
 	check(t, err)
-	if len(left.Contents) != 2 {
-		t.Errorf("the run left %d objects, not just its decision and its result", len(left.Contents))
+	if len(left.Contents) != 3 {
+		t.Errorf("the run left %d objects, not just its decision, its result and its timeline", len(left.Contents))
 	}
 }
 

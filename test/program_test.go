@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tenon/tenon/job"
 	"github.com/tenon/tenon/storage"
 	"github.com/tenon/tenon/test/testenv"
@@ -70,12 +72,19 @@ func duckDB(t *testing.T, sql string) string {
 func copyFolder(t *testing.T, from, to string) {
 	t.Helper()
 	store := storage.New()
+	var copies errgroup.Group
+	copies.SetLimit(8)
 	for object, err := range store.List(t.Context(), from) {
 		check(t, err)
-		data, err := store.Get(t.Context(), object.URL)
-		check(t, err)
-		check(t, store.Create(t.Context(), to+strings.TrimPrefix(object.URL, from), data))
+		copies.Go(func() error {
+			data, err := store.Get(t.Context(), object.URL)
+			if err != nil {
+				return err
+			}
+			return store.Create(t.Context(), to+strings.TrimPrefix(object.URL, from), data)
+		})
 	}
+	check(t, copies.Wait())
 }
 
 func writeFile(t *testing.T, name, text string) string {
@@ -92,6 +101,8 @@ func TestProgram(t *testing.T) {
 		"examples":      testExamples,
 		"airline":       testAirline,
 		"airline in S3": testAirlineInS3,
+		"faulty S3":     testFaultyS3,
+		"requests":      testExplainForetellsRequests,
 		"planes":        testPlanes,
 		"killed":        testKilledAndResumed,
 		"memory":        testMemoryStaysUnderTheLimit,

@@ -12,7 +12,7 @@ import (
 // join is every strategy's operator. They differ only in where the table's rows come from: all of a read, loaded once
 // for the process, or one window of a shuffle.
 func (w *worker) join(n *plan.Node, probe operator) (operator, error) {
-	p, err := newProber(n)
+	p, err := newProber(w.ctx, n)
 	if err != nil {
 		return nil, err
 	}
@@ -23,7 +23,7 @@ func (w *worker) join(n *plan.Node, probe operator) (operator, error) {
 	j := &blockJoin{worker: w, prober: p, table: newJoinTable(n), probe: probe}
 	if n.Strategy == plan.Broadcast {
 		j.build = func(emit column.Emit) error {
-			return w.readAll(w.ctx, n.Inputs[1], w.memory(joinWeight)/4, emit)
+			return w.readAll(w.ctx, n.Inputs[1], w.shares.Join/4, emit)
 		}
 	} else if j.build, err = w.build(n.Inputs[1]); err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func (j *blockJoin) run(emit column.Emit) (err error) {
 			err = errors.Join(err, j.spool.Delete(j.worker.ctx))
 		}
 	}()
-	limit := min(j.worker.memory(joinWeight)/2, 1<<30) // Buffers that grow need room to move.
+	limit := min(j.worker.shares.Join/2, 1<<30) // Buffers that grow need room to move.
 	err = j.build(func(b *column.Batch) error {
 		if j.table.index.keys.Rows > 0 && j.table.size() > limit {
 			if err := j.joinBlock(false, emit); err != nil {

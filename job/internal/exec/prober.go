@@ -2,6 +2,7 @@ package exec
 
 import (
 	"bytes"
+	"context"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -14,6 +15,7 @@ const pairBytes = 2 * column.BatchBytes
 
 // prober matches batches of a join's first input against a table.
 type prober struct {
+	ctx          context.Context
 	node         *plan.Node
 	table        *joinTable
 	keys, strict *picker
@@ -63,10 +65,10 @@ func (s selector) nulls(count int) *column.Batch {
 	return s.gathered
 }
 
-func newProber(n *plan.Node) (*prober, error) {
+func newProber(ctx context.Context, n *plan.Node) (*prober, error) {
 	input := n.Inputs[0].Columns
 	p := &prober{
-		node: n, keys: newPicker(input, n.JoinKeys(0)), strict: newPicker(input, n.StrictKeys(0)), result: newPairing(n, n.Columns),
+		ctx: ctx, node: n, keys: newPicker(input, n.JoinKeys(0)), strict: newPicker(input, n.StrictKeys(0)), result: newPairing(n, n.Columns),
 		tracksProbe: n.Kind.KeepsUnmatched(0) || n.Kind == plan.Semi, tracksTable: n.Kind.KeepsUnmatched(1),
 		probeRows: make([]uint32, 0, column.BatchRows), tableRows: make([]uint32, 0, column.BatchRows),
 	}
@@ -173,7 +175,7 @@ func (p *prober) flush(b *column.Batch, emit column.Emit) error {
 		}
 		probeRows, tableRows = probeRows[count:], tableRows[count:]
 	}
-	return nil
+	return p.ctx.Err() // One batch can have billions of pairs.
 }
 
 func (p *prober) pair(columns *pairing, b *column.Batch, probeRows, tableRows []uint32) *column.Batch {

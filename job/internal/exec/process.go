@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -56,12 +57,12 @@ type Databases struct {
 // broadcast tables, the Bloom filter and the runs' indexes.
 type Process struct {
 	Inputs
-	sources     map[*plan.Node]*shuffle.Source
-	broadcasts  map[*plan.Node]*joinTable // by join; one that doesn't fit is absent, and is joined in blocks
-	filter      shuffle.Filter
-	workers     int
-	workerBytes int
-	slots       *semaphore.Weighted
+	sources    map[*plan.Node]*shuffle.Source
+	broadcasts map[*plan.Node]*joinTable // by join; one that doesn't fit is absent, and is joined in blocks
+	filter     shuffle.Filter
+	workers    int
+	shares     plan.Shares
+	slots      *semaphore.Weighted
 
 	spillFolder func() (string, error)
 	spills      atomic.Int64
@@ -74,7 +75,11 @@ func Start(ctx context.Context, in Inputs) (*Process, error) {
 	var joins []*plan.Node
 	in.Stage.Root.Walk(func(n *plan.Node) {
 		if n.Op == plan.OpRead {
-			p.sources[n] = shuffle.NewSource(in.Store, n.Shuffle.Layout())
+			var indexBytes int64 // A broadcast table is read once.
+			if leaves := in.Stage.Root.Leaves(); slices.Contains(leaves, n) {
+				indexBytes = in.Resources.IndexBytes() / int64(len(leaves))
+			}
+			p.sources[n] = shuffle.NewSource(in.Store, n.Shuffle.Layout(), indexBytes)
 		}
 		if n.Strategy == plan.Broadcast {
 			joins = append(joins, n)
@@ -100,12 +105,7 @@ func Start(ctx context.Context, in Inputs) (*Process, error) {
 		}
 		held += in.Outputs[name].Filter.Size
 	}
-	free := max(in.Resources.Budget()-held, in.Resources.Budget()/8)
-	p.workers = int(max(min(int64(in.Resources.CPUs), free/plan.LeastWorkerBytes), 1))
-	if in.Stage.Workers > 0 {
-		p.workers = min(p.workers, in.Stage.Workers)
-	}
-	p.workerBytes = int(free) / p.workers
+	p.workers, p.shares = in.Stage.Divide(in.Resources, held, func(join *plan.Node) bool { return p.broadcasts[join] != nil })
 	p.slots = semaphore.NewWeighted(int64(p.workers))
 	return p, nil
 }

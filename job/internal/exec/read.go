@@ -64,17 +64,14 @@ func (w *worker) readRange(piece plan.Piece, consume func([]*shuffle.Reader) err
 	if err != nil {
 		return err
 	}
-	memory := w.memory(readWeight * len(w.leaves))
-	if w.Stage.Sink.Merge { // It sorts nothing, so its sink holds only what is being uploaded.
-		memory += w.memory(sinkWeight) / 2
-	}
 	readers := make([]*shuffle.Reader, len(w.leaves))
 	for i, leaf := range w.leaves {
 		var share shuffle.Share
 		if i == piece.Shared {
 			share = piece.Share
 		}
-		reader, err := w.sources[leaf].Read(w.ctx, runs[i], piece.Range, share, memory/(allRuns+len(runs))*(len(runs[i])+1), w.spill())
+		memory := w.shares.Reads / (allRuns + len(runs)) * (len(runs[i]) + 1)
+		reader, err := w.sources[leaf].Read(w.ctx, runs[i], piece.Range, share, memory, w.spill())
 		if err != nil {
 			return err
 		}

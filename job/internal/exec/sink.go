@@ -13,7 +13,7 @@ import (
 )
 
 func (w *worker) writeFiles(root operator) error {
-	writer := w.files.NewWriter(w.ctx, w.memory(sinkWeight))
+	writer := w.files.NewWriter(w.ctx, w.shares.Sink)
 	if err := w.writeOutput(root, writer.Write); err != nil {
 		return err
 	}
@@ -21,7 +21,7 @@ func (w *worker) writeFiles(root operator) error {
 }
 
 func (w *worker) writeDatabase(root operator) error {
-	writer := sqldb.NewWriter(w.ctx, w.Databases.Output, *w.Target.Database, w.RunNonce, w.memory(sinkWeight))
+	writer := sqldb.NewWriter(w.ctx, w.Databases.Output, *w.Target.Database, w.RunNonce, w.shares.Sink)
 	var load sqldb.Load
 	err := w.writeOutput(root, writer.Write)
 	if err == nil {
@@ -49,7 +49,7 @@ func (w *worker) writeOutput(root operator, write column.Emit) error {
 func (w *worker) destination() shuffle.Destination {
 	to := shuffle.Destination{Store: w.Store, NextURL: w.NextURL, BatchBytes: w.Stage.BatchBytes}
 	if storage.IsRemote(w.Ledger) {
-		to.Buffer = min(w.memory(sinkWeight)/4, 256<<20)
+		to.Buffer = w.shares.Upload
 	}
 	return to
 }
@@ -87,8 +87,7 @@ func (w *worker) writeFilter(root operator) error {
 
 func (w *worker) writeRuns(root operator) error {
 	s, to := w.Stage.Sink.Shuffle, w.destination()
-	memory := plan.RunBytes(w.Stage.Expected, int64(w.memory(sinkWeight)-to.Buffer))
-	sorter := shuffle.NewSorter(to, s.Layout(), int(memory), s.Keep)
+	sorter := shuffle.NewSorter(to, s.Layout(), w.Stage.RunBytes(w.shares.Sink-to.Buffer), s.Keep)
 	placer := newPlacer(w.Stage.Root.Columns, s, w.filter)
 	err := root(func(b *column.Batch) error {
 		if b = placer.place(b); b.Rows == 0 {

@@ -146,7 +146,7 @@ func (t *task) record(change func(*Result)) {
 }
 
 func (t *task) work(ctx context.Context) error {
-	w := newWorker(ctx, t)
+	w := &worker{task: t, ctx: ctx, readers: map[*plan.Node]*shuffle.Reader{}}
 	if t.Stage.Sink.Merge {
 		return w.mergeRuns()
 	}

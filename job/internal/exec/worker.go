@@ -14,20 +14,10 @@ import (
 // window and emits that window's rows. Above that, it is called once and emits all that the worker takes on.
 type operator func(emit column.Emit) error
 
-// The weights by which a worker's memory is divided.
-const (
-	scanWeight     = 2
-	readWeight     = 4
-	joinWeight     = 3
-	combinerWeight = 10
-	sinkWeight     = 8
-)
-
 // worker is one goroutine's part in a task.
 type worker struct {
 	*task
-	ctx     context.Context
-	weights int
+	ctx context.Context
 
 	windowed  bool // while operators that are called for every window are being built
 	readers   map[*plan.Node]*shuffle.Reader
@@ -35,26 +25,6 @@ type worker struct {
 	probers   []*prober
 	metered   progress // what the meter has been told of the current range
 }
-
-func newWorker(ctx context.Context, t *task) *worker {
-	w := &worker{task: t, ctx: ctx, weights: sinkWeight, readers: map[*plan.Node]*shuffle.Reader{}}
-	if t.leaves[0].Op == plan.OpRead {
-		w.weights += readWeight * len(t.leaves)
-	}
-	t.Stage.Root.Walk(func(n *plan.Node) {
-		switch {
-		case n.Op == plan.OpScan:
-			w.weights += scanWeight
-		case n.Op == plan.OpJoin && t.broadcasts[n] == nil:
-			w.weights += joinWeight
-		case n.Strategy == plan.Partial:
-			w.weights += combinerWeight
-		}
-	})
-	return w
-}
-
-func (w *worker) memory(weight int) int { return w.workerBytes / w.weights * weight }
 
 func (w *worker) build(n *plan.Node) (operator, error) {
 	isUnsortedRead := n.Op == plan.OpRead && len(n.Shuffle.Order) == 0
@@ -86,7 +56,7 @@ func (w *worker) build(n *plan.Node) (operator, error) {
 	case plan.OpJoin:
 		return w.join(n, input)
 	case plan.OpAggregate:
-		return aggregate(n, input, w.memory(combinerWeight)), nil
+		return aggregate(n, input, w.shares.Combiner), nil
 	case plan.OpWindow:
 		return window(n, input), nil
 	}
@@ -95,11 +65,9 @@ func (w *worker) build(n *plan.Node) (operator, error) {
 
 func (w *worker) scan(n *plan.Node) operator {
 	return func(emit column.Emit) error {
-		const mostScanBytes = 48 << 20
-		memory := min(w.memory(scanWeight), mostScanBytes)
-		scan := table.NewScanner(w.Store, w.Schema, n.Fields, n.Bounds, memory).Scan
+		scan := table.NewScanner(w.Store, w.Schema, n.Fields, n.Bounds, w.shares.Scan).Scan
 		if w.Schema.Database != nil {
-			scanner := table.NewDatabaseScanner(w.Databases.Tables[n.Table], w.Moment, w.Schema, n.Fields, n.Bounds, memory)
+			scanner := table.NewDatabaseScanner(w.Databases.Tables[n.Table], w.Moment, w.Schema, n.Fields, n.Bounds, w.shares.Scan)
 			defer scanner.Close()
 			scan = scanner.Scan
 		}

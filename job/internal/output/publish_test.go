@@ -321,8 +321,8 @@ func TestClaimFormat(t *testing.T) {
 	l.create("out/part-old.csv", "victim")
 	c, file := claimsOf(l.store, l.out, l.work), l.write(target, []row{{"a", 1}})[0]
 	claimText := func(version int, deleted string) []byte {
-		return fmt.Appendf(nil, `{"version":%d,"run":"r","url":%q,"complete":[{"url":%q,"id":%q,"size":4,"parts":[{"etag":%q}]}],"delete":[%q],"new":0}`,
-			version, l.out, file.URL, file.ID, file.Parts[0].ETag, deleted)
+		return fmt.Appendf(nil, `{"version":%d,"run":"r","url":%q,"complete":[{"url":%q,"id":%q,"size":4,"stamp":%q}],"delete":[%q],"new":0}`,
+			version, l.out, file.URL, file.ID, file.Stamp, deleted)
 	}
 	for message, text := range map[string][]byte{"format version 2": claimText(2, "x"), "outside": claimText(1, "../victim")} {
 		l.must(l.store.Create(t.Context(), c.claimURL(1), text))

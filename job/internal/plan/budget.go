@@ -10,8 +10,8 @@ type Resources struct {
 const (
 	// programBytes is what the binary, the runtime and the connections take before any row is read.
 	programBytes = 40 << 20
-	// LeastWorkerBytes is the memory below which more workers would do harm.
-	LeastWorkerBytes = 32 << 20
+	// leastWorkerBytes is the memory below which more workers would do harm.
+	leastWorkerBytes = 32 << 20
 )
 
 // Budget returns the bytes that operators may hold. The rest is room for garbage and for batches in flight.
@@ -19,20 +19,16 @@ func (r Resources) Budget() int64 { return max((r.Memory-programBytes)*7/10, 8<<
 
 // BroadcastBudget returns the part of the budget that all broadcast tables of a stage may take.
 func (r Resources) BroadcastBudget() int64 {
-	return max(r.Budget()/4, min(r.Budget()*7/10, r.Budget()-int64(r.CPUs)*2*LeastWorkerBytes))
+	return max(r.Budget()/4, min(r.Budget()*7/10, r.Budget()-int64(r.CPUs)*2*leastWorkerBytes))
 }
+
+// IndexBytes returns how much of the indexes of runs a process remembers, beside its budget.
+func (r Resources) IndexBytes() int64 { return r.Budget() / 16 }
 
 // TableBytes returns the memory of a join's hash table.
 func TableBytes(rows, bytes int64) int64 {
 	const slotBytes, duplicateBytes = 12, 8
 	return bytes + rows*(slotBytes+duplicateBytes)
-}
-
-// RunBytes returns the size of a sort buffer, for a stage that is expected to write so many bytes. Sorting is faster
-// in a small one, but a reducer has to hold a batch of every run.
-func RunBytes(expected, available int64) int64 {
-	const leastBytes, wantedRuns = 32 << 20, 48
-	return min(available, max(expected/wantedRuns, leastBytes))
 }
 
 // HeapLimit returns the size that the garbage collector should keep the heap under.

@@ -2,86 +2,10 @@ package plan
 
 import (
 	"fmt"
-	"math"
-	"slices"
 	"strings"
 
 	"github.com/tenon/tenon/job/internal/expr"
-	"github.com/tenon/tenon/job/internal/shuffle"
 )
-
-// Forecast is a stage as it would be if every estimate came true.
-type Forecast struct {
-	*Stage
-	Round int
-	Rows  int64 // that it writes
-	Runs  int64 // that it writes
-	// Gets and Puts are the requests for its runs, if they are in S3.
-	Gets, Puts int64
-}
-
-// Simulate plans all rounds of a query, with estimates in place of measurements.
-func Simulate(q *Query, s Settings) []Forecast {
-	var forecasts []Forecast
-	outputs := map[string]*Output{}
-	for number := 1; q != nil; number++ {
-		round := NextRound(q, s, outputs, len(forecasts))
-		for _, stage := range round.Stages {
-			f := Forecast{Stage: stage, Round: number}
-			outputs[stage.Name] = f.imagine(s, outputs)
-			forecasts = append(forecasts, f)
-		}
-		q = round.Rest
-	}
-	return forecasts
-}
-
-// imagine fills in the forecast, and returns what the stage would leave.
-func (f *Forecast) imagine(s Settings, outputs map[string]*Output) *Output {
-	const samples, hashBytes, leastChunk = 1024, 4, 1 << 20
-	size := estimator{s.Tables, outputs}.estimate(f.Root)
-	f.Rows = int64(min(size.rows, 1e15))
-	var pieces, workers int64
-	for _, task := range f.Tasks {
-		pieces, workers = pieces+int64(len(task.Pieces)), workers+int64(min(len(task.Pieces), s.CPUs))
-	}
-	f.Root.Walk(func(n *Node) {
-		if n.Op != OpRead {
-			return
-		}
-		runs, tasks := int64(len(n.Shuffle.Runs(outputs))), int64(len(f.Tasks))
-		bytes := n.Shuffle.Gather(outputs).Bytes()
-		switch {
-		case !slices.Contains(f.Root.Leaves(), n):
-			f.Gets += min(tasks, int64(s.Parallelism)) * max(2*runs, bytes/(2*leastChunk))
-		case f.Sink.Merge || len(n.Shuffle.Merged) > 0:
-			f.Gets += (tasks + pieces) * min(runs, leastFanIn)
-		default:
-			f.Gets += tasks*runs + max(pieces*runs, bytes/(4*leastChunk))
-		}
-	})
-	out := new(Output)
-	if written := f.Sink.Shuffle; written != nil {
-		if written.Keep > 0 {
-			f.Rows = min(f.Rows, min(written.Keep, f.Rows)*workers)
-		}
-		out.Rows = f.Rows
-		for _, c := range written.Columns {
-			out.Sizes = append(out.Sizes, int64(size.widths[c.ID]*float64(f.Rows)))
-		}
-		out.Sizes = append(out.Sizes, hashBytes*f.Rows)
-		perRun := RunBytes(f.Expected, s.Budget()/int64(s.CPUs)/2)
-		f.Runs = workers * ceilDiv(ceilDiv(out.Bytes(), max(workers, 1)), perRun)
-		for i := range samples {
-			position := shuffle.Position{Hash: uint32(i * (math.MaxUint32 / samples))}
-			out.Samples = append(out.Samples, shuffle.Sample{Position: position, Bytes: float64(out.Bytes()) / samples})
-		}
-	} else if f.Sink.Merge {
-		f.Runs = int64(len(f.Tasks))
-	}
-	out.Runs, f.Puts = make([]shuffle.Run, f.Runs), f.Runs
-	return out
-}
 
 // Describe returns a stage's steps as indented lines, the last step first. names holds the columns' names, and gains
 // those of the stage's scan.

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	leastFanIn      = 256     // runs that one piece of a merge takes
+	mostUnmerged    = 256     // runs
 	leastShareBytes = 1 << 20 // of one run for one piece: below this, requests cost more than a pass over the rows
 )
 
@@ -21,12 +21,18 @@ func (p *planner) mergeRuns(n *Node) (merged *Node, ready bool) {
 		}
 	}
 	total, _, pieceBytes := p.rangeBytes(reads)
+	runs := 0
+	for _, read := range reads {
+		runs += len(read.Shuffle.Runs(p.outputs))
+	}
+	// Requests are fewest if a piece of the merge and a piece after it have as many runs to read.
+	fanIn := int64(math.Sqrt(float64(runs)))
 	before := len(p.stages)
 	var replace func(*Node) *Node
 	replace = func(n *Node) *Node {
 		switch {
 		case n.Op == OpRead:
-			return p.mergeRead(n, ceilDiv(total, pieceBytes))
+			return p.mergeRead(n, ceilDiv(total, pieceBytes), fanIn)
 		case n.Strategy == Broadcast:
 			return n.withFirst(replace(n.Inputs[0]))
 		}
@@ -36,16 +42,15 @@ func (p *planner) mergeRuns(n *Node) (merged *Node, ready bool) {
 	return merged, len(p.stages) == before
 }
 
-func (p *planner) mergeRead(read *Node, readers int64) *Node {
+func (p *planner) mergeRead(read *Node, readers, fanIn int64) *Node {
 	s := *read.Shuffle
 	measured := s.Gather(p.outputs)
 	runs, bytes := int64(len(measured.Runs)), measured.Bytes()
 	isDivisible := len(s.Keys) > 0 || len(s.Order) > 0 || s.Spread
-	if len(s.Merged) > 0 || !isDivisible || runs <= leastFanIn || bytes/runs/max(readers, 1) >= leastShareBytes {
+	if len(s.Merged) > 0 || !isDivisible || runs <= mostUnmerged || bytes/runs/max(readers, 1) >= leastShareBytes {
 		return read
 	}
-	// At the square root, a piece of the merge and a piece after it have as many runs to read.
-	groups := ceilDiv(runs, max(leastFanIn, int64(math.Sqrt(float64(runs)))))
+	groups := ceilDiv(runs, fanIn)
 	_, taskBytes, pieceBytes := p.rangeBytes([]*Node{read})
 	// A piece fetches from each of its runs at least once, so fewer and longer ranges than the readers' are what saves.
 	count := max(min(ceilDiv(bytes/groups, pieceBytes), ceilDiv(readers, 4)), 1)

@@ -36,6 +36,7 @@ type Job struct {
 	Fingerprint map[string]string
 
 	Resources plan.Resources
+	Pods      bool // each task runs in a process of its own
 	Tuning    plan.Tuning
 	Logger    *slog.Logger
 	// Describe returns the contents of result.json.

@@ -102,9 +102,7 @@ func (w *Worker) RunTask(ctx context.Context, index int) error {
 		a.noteSetback(ctx, outcomeFailed)
 		return err
 	}
-	// The driver holds the samples of all tasks at once.
-	const samplesPerStage, leastSamples, mostSamples = 1 << 16, 8, 512
-	result.Thin(min(max(samplesPerStage/w.record.Count, leastSamples), mostSamples))
+	result.Thin(samplesPerTask(w.record.Count))
 	commit.Result, commit.Requests = *result, requests()
 	if storage.IsRemote(url) { // the two requests to come
 		commit.Requests = commit.Requests.Plus(storage.Requests{Put: 1, Get: 1})
@@ -115,6 +113,12 @@ func (w *Worker) RunTask(ctx context.Context, index int) error {
 		return err
 	}
 	return a.settle(ctx, url, winner.Nonce == commit.Nonce)
+}
+
+// samplesPerTask falls with the number of tasks, as the driver holds the samples of all at once.
+func samplesPerTask(tasks int) int {
+	const perStage, least, most = 1 << 16, 8, 512
+	return min(max(perStage/tasks, least), most)
 }
 
 // attempt is one try of a task.

@@ -18,6 +18,9 @@ type entry struct {
 	first    Position
 }
 
+// IndexEntryBytes is the size of an index's entry, less its key.
+const IndexEntryBytes = 24
+
 // index is a run's entries as they are stored: each one's checksum, sizes, hash and key's length, and then its key.
 type index []byte
 
@@ -31,12 +34,11 @@ func (x index) with(e entry) index {
 
 // within returns the entries of the batches that may hold rows of a range. They share no memory with the index.
 func (x index) within(r Range) []entry {
-	const headerBytes = 24
 	var entries []entry
 	for offset := int64(0); len(x) > 0; {
 		field := func(at int) uint32 { return binary.LittleEndian.Uint32(x[at:]) }
-		end := headerBytes + int(field(20))
-		e := entry{offset, int(field(8)), int(field(12)), binary.LittleEndian.Uint64(x), Position{field(16), x[headerBytes:end]}}
+		end := IndexEntryBytes + int(field(20))
+		e := entry{offset, int(field(8)), int(field(12)), binary.LittleEndian.Uint64(x), Position{field(16), x[IndexEntryBytes:end]}}
 		if !e.first.before(r.To) {
 			break
 		}

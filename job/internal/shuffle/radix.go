@@ -7,8 +7,8 @@ import (
 	"github.com/tenon/tenon/job/internal/column"
 )
 
-// sortBytesPerRow is the memory that a rowSorter needs.
-const sortBytesPerRow = 16
+// SortBytesPerRow is the memory that sorting needs beside the rows.
+const SortBytesPerRow = 16
 
 // rowSorter orders a batch's rows by position. It sorts words that hold 32 bits of the position above the row's
 // number, and settles ties with the next 32 bits of the key that differ.

@@ -26,6 +26,12 @@ type Reader struct {
 	gathered *column.Batch
 }
 
+// ChunkBytes returns how much one request fetches of each of some runs. Each has room for two such and a batch.
+func ChunkBytes(memory, runs, batchBytes int) int {
+	const mostBytes = 8 << 20
+	return min((memory/runs-batchBytes)/2*8/9, mostBytes)
+}
+
 func (s *Source) open(ctx context.Context, extents []extent, bounds Range, memory int) (*Reader, error) {
 	d, err := newDecoder(s.layout.Types())
 	if err != nil {
@@ -33,7 +39,7 @@ func (s *Source) open(ctx context.Context, extents []extent, bounds Range, memor
 	}
 	r := &Reader{ctx: ctx, layout: s.layout, bounds: bounds, gathered: column.NewBatch(s.layout.Payload)}
 	for _, e := range extents {
-		c, err := openCursor(ctx, s.store, e, s.layout, d, min(memory/(3*len(extents)), MaxChunkBytes))
+		c, err := openCursor(ctx, s.store, e, s.layout, d, ChunkBytes(memory, len(extents), e.entries[len(e.entries)/2].size))
 		if err != nil {
 			r.Close()
 			return nil, err

@@ -59,7 +59,7 @@ func newFixture(t *testing.T, random *rand.Rand, to Destination, rows, memory in
 	var err error
 	f.summary, err = sorter.Close(t.Context())
 	check(t, err)
-	f.source = NewSource(to.Store, f.layout)
+	f.source = NewSource(to.Store, f.layout, 2000)
 	return f
 }
 
@@ -176,7 +176,7 @@ func TestAFlippedBitIsNoticed(t *testing.T) {
 		data[at] ^= 4
 		check(t, os.WriteFile(run.URL, data, 0o600))
 		data[at] ^= 4
-		err := NewSource(storage.New(), f.layout).ReadAll(t.Context(), f.summary.Runs, 1<<20, collector(new([]int64)))
+		err := NewSource(storage.New(), f.layout, 0).ReadAll(t.Context(), f.summary.Runs, 1<<20, collector(new([]int64)))
 		if !errors.Is(err, errDamaged) {
 			t.Fatalf("with byte %d changed: %v", at, err)
 		}

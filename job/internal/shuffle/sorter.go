@@ -22,12 +22,11 @@ type Sorter struct {
 	summary       Summary
 }
 
-// NewSorter returns a Sorter. If keep is positive, only the first keep rows of the whole shuffle will be read, and
+// NewSorter returns a Sorter of at most 1 GiB. If keep is positive, only the first keep rows of the whole shuffle will be read, and
 // the Sorter may drop any others.
 func NewSorter(to Destination, layout Layout, memory int, keep int64) *Sorter {
-	const offsetLimit = 1 << 30 // Arrow's offsets have 31 bits.
 	return &Sorter{
-		layout: layout, memory: min(memory, offsetLimit), keep: keep, writer: newRunWriter(to, layout),
+		layout: layout, memory: memory, keep: keep, writer: newRunWriter(to, layout),
 		buffer: column.NewBatch(layout.Types()), piece: column.NewBatch(layout.Types()),
 	}
 }
@@ -53,7 +52,7 @@ func (s *Sorter) Add(ctx context.Context, b *column.Batch) error {
 	return nil
 }
 
-func footprint(b *column.Batch) int { return b.Size() + b.Rows*sortBytesPerRow }
+func footprint(b *column.Batch) int { return b.Size() + b.Rows*SortBytesPerRow }
 
 // makeRoom reports whether b fits. The buffer grows in a few large steps, each column in proportion, because growing
 // by doubling would need twice the memory.

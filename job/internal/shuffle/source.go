@@ -13,13 +13,9 @@ import (
 )
 
 const (
-	indexReaders  = 32
-	cachedIndexes = 4 << 20 // bytes
-	maxOpenFiles  = 400
-	// MaxOpenRuns is the most runs in S3 that are read at once.
-	MaxOpenRuns = 2000
-	// MaxChunkBytes is the most that one request fetches of a run.
-	MaxChunkBytes = 8 << 20
+	indexReaders = 32
+	maxOpenFiles = 400
+	maxOpenRuns  = 2000 // in S3
 )
 
 // Source reads runs of one layout. It is safe for concurrent use, and remembers as many indexes as it has room for.
@@ -27,14 +23,14 @@ type Source struct {
 	store  storage.Store
 	layout Layout
 
-	mu         sync.Mutex
-	indexes    map[string]index // by the run's URL
-	indexBytes int64
+	mu      sync.Mutex
+	indexes map[string]index // by the run's URL
+	room    int64            // for more indexes
 }
 
 // NewSource returns a Source without reading anything.
-func NewSource(store storage.Store, layout Layout) *Source {
-	return &Source{store: store, layout: layout, indexes: map[string]index{}}
+func NewSource(store storage.Store, layout Layout, indexBytes int64) *Source {
+	return &Source{store: store, layout: layout, indexes: map[string]index{}, room: indexBytes}
 }
 
 // extents returns the batches that may hold rows of a range.
@@ -52,9 +48,9 @@ func (s *Source) extents(ctx context.Context, runs []Run, r Range) ([]extent, er
 			extents[i] = extent{run, known.within(r)}
 			continue
 		}
-		keep := s.indexBytes+run.Size-run.IndexOffset <= cachedIndexes
+		keep := run.Size-run.IndexOffset <= s.room
 		if keep {
-			s.indexBytes += run.Size - run.IndexOffset
+			s.room -= run.Size - run.IndexOffset
 		}
 		group.Go(func() error {
 			fetched, err := readIndex(ctx, s.store, run)
@@ -122,7 +118,7 @@ func (s *Source) Read(ctx context.Context, runs []Run, r Range, share Share, mem
 		if err != nil {
 			return nil, err
 		}
-		longer, err := NewSource(spill.Store, s.layout).extents(ctx, merged.Runs, r)
+		longer, err := NewSource(spill.Store, s.layout, 0).extents(ctx, merged.Runs, r)
 		if err != nil {
 			return nil, err
 		}
@@ -152,7 +148,7 @@ func fanIn(extents []extent, memory int, sorting bool) int {
 		if !storage.IsRemote(e.run.URL) {
 			files++
 		}
-		if memory -= e.cursorBytes(); memory < 0 || files > maxOpenFiles || i == MaxOpenRuns {
+		if memory -= e.cursorBytes(); memory < 0 || files > maxOpenFiles || i == maxOpenRuns {
 			return max(i, 2)
 		}
 	}

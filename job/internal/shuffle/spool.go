@@ -34,7 +34,7 @@ func NewSpool(ctx context.Context, to Destination, types []column.Type, produce 
 		return nil, err
 	}
 	runs, err := writer.finish(nil)
-	return &Spool{NewSource(to.Store, layout), runs}, err
+	return &Spool{NewSource(to.Store, layout, 0), runs}, err
 }
 
 // Replay emits the rows.

@@ -1,8 +1,10 @@
 package table
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -12,6 +14,9 @@ import (
 	"github.com/tenon/tenon/storage"
 )
 
+// smallFileBytes is the size up to which a Parquet file in S3 is fetched with one request.
+const smallFileBytes = 256 << 10
+
 // Scanner reads some columns of a table's splits, on one goroutine.
 type Scanner struct {
 	store  storage.Store
@@ -20,11 +25,12 @@ type Scanner struct {
 	bounds []column.Bound
 	memory int
 
-	csv      *csv.Scanner
-	parquet  *parquet.Scanner
-	footer   *parquet.Footer
-	footerOf storage.Object
-	assembly assembly
+	csv       *csv.Scanner
+	parquet   *parquet.Scanner
+	footer    *parquet.Footer
+	footerOf  storage.Object
+	smallFile []byte
+	assembly  assembly
 }
 
 // NewScanner returns a scanner that holds about memory bytes. It may use bounds to skip rows.
@@ -102,9 +108,17 @@ func (s *Scanner) scanCSV(r storage.Reader, split Split, report *Report) error {
 	return err
 }
 
-func (s *Scanner) scanParquet(r storage.Reader, split Split, report *Report) (err error) {
+func (s *Scanner) scanParquet(r io.ReaderAt, split Split, report *Report) (err error) {
 	if s.parquet == nil {
 		s.parquet = parquet.NewScanner(s.memory)
+	}
+	remote := storage.IsRemote(split.File.URL)
+	if remote && split.File.Size <= smallFileBytes {
+		s.smallFile = column.Sized(s.smallFile, int(split.File.Size))
+		if n, err := r.ReadAt(s.smallFile, 0); n < len(s.smallFile) {
+			return err
+		}
+		r, remote = bytes.NewReader(s.smallFile), false
 	}
 	if s.footerOf != split.File.Object {
 		footer, err := parquet.ReadFooter(r, split.File.Size)
@@ -144,7 +158,7 @@ func (s *Scanner) scanParquet(r storage.Reader, split Split, report *Report) (er
 			report.Rows += s.footer.Groups[group].Rows
 		}
 	}
-	return s.parquet.Scan(r, s.footer, groups, fields, storage.IsRemote(split.File.URL), emit)
+	return s.parquet.Scan(r, s.footer, groups, fields, remote, emit)
 }
 
 // casting converts a file's columns to the table's types.

@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/tenon/tenon/job/internal/shuffle"
+	"github.com/tenon/tenon/storage"
+)
+
+// This file models the requests that the readers and the writers make. A test holds it to real counts.
+
+func (f *Forecast) countRequests(outputs map[string]*Output) {
+	if scan := f.Root.Leaves()[0]; scan.Op == OpScan {
+		f.Requests.Get += f.scanGets(scan)
+	}
+	if f.placement.RemoteOutput && f.Files > 0 {
+		// A file is begun, has its parts listed twice, and is completed.
+		each := parts(stored(f.Expected)/f.Files, int64(f.shares.Sink/2)*f.busyWorkers()/int64(len(f.Tasks)))
+		f.Requests = f.Requests.Plus(storage.Requests{Put: f.Files * each, Other: 4 * f.Files})
+	}
+	if !f.placement.RemoteWork {
+		return
+	}
+	for _, run := range f.Output.Runs {
+		if f.Requests.Put++; run.Size > int64(f.shares.Upload) {
+			f.Requests = f.Requests.Plus(storage.Requests{Put: parts(run.Size, int64(f.shares.Upload)) - 1, Other: 2})
+		}
+	}
+	f.Root.Walk(func(n *Node) {
+		if n.Strategy == Broadcast {
+			const broadcastChunk = 2 << 20
+			for _, run := range n.Inputs[1].Shuffle.Runs(outputs) {
+				f.Requests.Get += f.Processes() * (2 + run.Size/broadcastChunk)
+			}
+		}
+	})
+	if leaves := f.Root.Leaves(); leaves[0].Op == OpRead {
+		f.Requests.Get += f.readGets(leaves, outputs)
+	}
+}
+
+// Processes returns how many load what the stage's tasks share.
+func (f *Forecast) Processes() int64 {
+	if f.placement.Pods {
+		return int64(len(f.Tasks))
+	}
+	return 1
+}
+
+// parts returns how many an upload takes. They grow from 16 to 64 MiB, as far as memory allows.
+func parts(size, memory int64) (count int64) {
+	for ; size > 0 || count == 0; count++ {
+		size -= max(min(memory/4, 16<<20<<min(count/4, 2)), 5<<20)
+	}
+	return count
+}
+
+func (f *Forecast) scanGets(scan *Node) (gets int64) {
+	const mostRequestBytes, smallFileBytes = 8 << 20, 256 << 10
+	t := f.settings.Tables[scan.Table]
+	var wanted, all float64
+	for field, size := range t.Sizes {
+		if all += float64(size); t.CSV != nil || slices.Contains(scan.Fields, field) {
+			wanted += float64(size)
+		}
+	}
+	request := min(int64(f.shares.Scan)/3, mostRequestBytes)
+	for _, task := range f.Tasks {
+		for _, piece := range task.Pieces {
+			if split := piece.Split; storage.IsRemote(split.File.URL) {
+				gets += max(ceilDiv(int64(float64(split.Bytes)*wanted/max(all, 1)), request), 1)
+				if t.CSV == nil && split.File.Size > smallFileBytes { // for the footer
+					gets++
+				}
+			}
+		}
+	}
+	return gets
+}
+
+// readGets counts a GET for each chunk that a piece takes of a run, and one for each index that its process doesn't hold.
+func (f *Forecast) readGets(reads []*Node, outputs map[string]*Output) (gets int64) {
+	// By read: how many times a piece opens a run, and how many different runs the processes open.
+	opened, distinct := make([]int64, len(reads)), make([]int64, len(reads))
+	runs := make([][]shuffle.Run, len(reads))
+	var pieces, allOpened int64
+	for i, read := range reads {
+		runs[i], pieces = read.Shuffle.Runs(outputs), 0
+		for _, task := range f.Tasks {
+			var most int64
+			for _, piece := range task.Pieces {
+				count := int64(len(runs[i]))
+				if span, narrowed := piece.Runs[i]; narrowed {
+					count = int64(span[1] - span[0])
+				}
+				pieces, opened[i], most = pieces+1, opened[i]+count, max(most, count)
+			}
+			if distinct[i] += most; f.Sink.Merge {
+				distinct[i] += most * int64(len(task.Pieces)-1)
+			}
+		}
+		if allOpened += opened[i]; !f.placement.Pods {
+			distinct[i] = int64(len(runs[i]))
+		}
+	}
+	chunk := int64(shuffle.ChunkBytes(f.shares.Reads, int(max(allOpened/pieces, 1)), f.BatchBytes))
+	for i := range reads {
+		var bytes int64
+		for _, run := range runs[i] {
+			bytes += run.Size
+		}
+		if opened[i] == 0 {
+			continue
+		}
+		batch := stored(int64(f.BatchBytes)) + 1
+		// A piece reads whole batches, and its range cuts one at each end.
+		share := min(bytes/opened[i]+batch, bytes/int64(len(runs[i]))+1)
+		gets += opened[i] * ceilDiv(share, max(chunk/batch, 1)*batch)
+		indexBytes := bytes / int64(len(runs[i])) / batch * shuffle.IndexEntryBytes * distinct[i] / f.Processes()
+		if indexBytes > f.settings.IndexBytes()/int64(len(reads)) {
+			distinct[i] = opened[i]
+		}
+		gets += distinct[i]
+	}
+	return gets
+}

@@ -1,0 +1,257 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"iter"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime/debug"
+	"runtime/metrics"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/exec"
+	"github.com/tenon/tenon/job/internal/output"
+	"github.com/tenon/tenon/job/internal/plan"
+	"github.com/tenon/tenon/job/internal/shuffle"
+	"github.com/tenon/tenon/job/internal/sql"
+	"github.com/tenon/tenon/job/internal/table"
+	"github.com/tenon/tenon/storage"
+)
+
+var (
+	terabytes = flag.Int64("terabytes", 3, "the size of the simulated join's inputs")
+	podGiB    = flag.Int64("pod-gib", 8, "the memory of the simulated join's pods")
+)
+
+// simulatedBucket keeps records in a file, so that the heap is the driver's, and counts the requests for them.
+type simulatedBucket struct {
+	storage.Store
+	file *os.File
+
+	mu       sync.Mutex
+	records  map[string]map[string][2]int64 // by folder and name: the offset and the size
+	end      int64
+	requests storage.Requests
+	largest  map[bool]int // record, by whether tasks read it
+}
+
+func (b *simulatedBucket) count(r storage.Requests) { b.requests = b.requests.Plus(r) }
+
+func (b *simulatedBucket) find(url string) (place [2]int64, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.count(storage.Requests{Get: 1})
+	folder, name := path.Split(url)
+	place, found := b.records[folder][name]
+	if !found {
+		err = storage.ErrNotFound
+	}
+	return place, err
+}
+
+func (b *simulatedBucket) Stat(_ context.Context, url string) (storage.Object, error) {
+	place, err := b.find(url)
+	return storage.Object{URL: url, Size: place[1]}, err
+}
+
+func (b *simulatedBucket) Get(_ context.Context, url string) ([]byte, error) {
+	place, err := b.find(url)
+	data := make([]byte, place[1])
+	if err == nil {
+		_, err = b.file.ReadAt(data, place[0])
+	}
+	return data, err
+}
+
+func (b *simulatedBucket) Create(_ context.Context, url string, data []byte) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.count(storage.Requests{Put: 1})
+	folder, name := path.Split(url)
+	if _, exists := b.records[folder][name]; exists {
+		return storage.ErrExists
+	} else if b.records[folder] == nil {
+		b.records[folder] = map[string][2]int64{}
+	}
+	forTasks := strings.Contains(folder, stagesFolder) && name != "seal"
+	b.records[folder][name], b.largest[forTasks] = [2]int64{b.end, int64(len(data))}, max(b.largest[forTasks], len(data))
+	b.end += int64(len(data))
+	_, err := b.file.Write(data)
+	return err
+}
+
+func (b *simulatedBucket) Children(_ context.Context, folder string) (objects []storage.Object, _ []string, _ error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.count(storage.Requests{List: 1})
+	for name := range b.records[folder] {
+		objects = append(objects, storage.Object{URL: folder + name})
+	}
+	return objects, nil, nil
+}
+
+func (b *simulatedBucket) List(context.Context, string) iter.Seq2[storage.Object, error] {
+	return func(func(storage.Object, error) bool) {}
+}
+
+// The model counts these.
+func (*simulatedBucket) Verify(context.Context, storage.Upload) error   { return nil }
+func (*simulatedBucket) Complete(context.Context, storage.Upload) error { return nil }
+func (*simulatedBucket) Delete(context.Context, ...string) error        { return nil }
+func (*simulatedBucket) DeleteFolder(context.Context, string) error     { return nil }
+
+// simulatedTable is Parquet files of 512 MB, whose rows take 100 bytes in memory and half that in a file.
+func simulatedTable(name string, bytes int64) *table.Table {
+	const fileBytes, groups, storedRowBytes = 512e6, 4, 50
+	t := &table.Table{Schema: table.Schema{Name: name}, Rows: bytes / storedRowBytes}
+	t.Columns = []table.Column{{Field: column.Field{Name: "id", Type: column.Int64.Type()}}, {Field: column.Field{Name: "rest", Type: column.Text.Type()}}}
+	t.Sizes = []int64{8 * t.Rows, 92 * t.Rows}
+	for i := range bytes / fileBytes {
+		file := table.File{Rows: fileBytes / storedRowBytes, Groups: make([]table.Group, groups)}
+		file.Object = storage.Object{URL: fmt.Sprintf("s3://lake/warehouse/%s/part-%06d-%032x.parquet", name, i, i), Size: fileBytes, Version: fmt.Sprintf("%032x-64", i)}
+		for g := range file.Groups {
+			file.Groups[g] = table.Group{Rows: file.Rows / groups, Bytes: fileBytes / groups}
+		}
+		t.Files = append(t.Files, file)
+	}
+	return t
+}
+
+// simulation stands in for the pods: it commits each task as the forecast of its stage has it.
+type simulation struct {
+	*testing.T
+	driver   *Driver
+	bucket   *simulatedBucket
+	requests storage.Requests // of the tasks
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (s *simulation) run(stage Stage) {
+	d, before := s.driver, s.bucket.requests
+	record := must(need[stageRecord](s.Context(), s.bucket, stageURL(stage.Folder)))
+	for page := range (stage.Tasks-1)/tasksPerPage + 1 {
+		record.Stage.Tasks = append(record.Stage.Tasks, must(record.page(s.Context(), s.bucket, stage.Folder, page))...)
+	}
+	outputs := map[string]*plan.Output{}
+	for name, seal := range d.seals {
+		outputs[name] = &seal.Output
+	}
+	target := d.rounds[0].Target
+	f := plan.Imagine(record.Stage, d.job.settings(d.plan.Tables, target), d.job.placement(target), outputs)
+	for index := range stage.Tasks {
+		must(establish(s.Context(), s.bucket, commitURL(stage.Folder, index), s.commit(f, record, index)))
+	}
+	s.bucket.requests, s.requests = before, s.requests.Plus(f.Requests).Plus(taskRecordRequests(f))
+	s.Logf("%-14s %6d tasks, %7d runs, %6d files, %+v", stage.Name, stage.Tasks, len(f.Output.Runs), f.Files, f.Requests)
+}
+
+func (s *simulation) commit(f *plan.Forecast, record *stageRecord, index int) *commitRecord {
+	tasks := int64(len(f.Tasks))
+	start := func(total int64, index int) int64 { return total/tasks*int64(index) + min(total%tasks, int64(index)) }
+	share := func(total int64) int64 { return start(total, index+1) - start(total, index) }
+	c := &commitRecord{Nonce: newNonce(), Attempt: Attempt{Task: index, Started: time.Now(), Finished: time.Now()}}
+	c.Rows, c.RowsOut, c.Reports = share(f.Output.Rows), share(f.Rows), make([]table.Report, len(f.Tasks[index].Pieces))
+	for _, leaf := range f.Root.Leaves() {
+		if leaf.Op == plan.OpRead {
+			c.RowsRead, c.Reports = append(c.RowsRead, share(s.driver.seals[leaf.Shuffle.Stages[0]].Rows)), nil
+		}
+	}
+	for _, size := range f.Output.Sizes {
+		c.Sizes = append(c.Sizes, share(size))
+	}
+	runs := int64(len(f.Output.Runs))
+	for i, run := range f.Output.Runs[start(runs, index):start(runs, index+1)] {
+		run.URL, run.IndexOffset, run.IndexChecksum = fmt.Sprint(record.Run, dataFolder, c.Nonce, "-", f.Name, "-", i), run.Size, rand.Uint64()
+		c.Runs = append(c.Runs, run)
+	}
+	for range samplesPerTask(len(f.Tasks)) * min(len(f.Output.Samples), 1) {
+		position := shuffle.Position{Hash: rand.Uint32()}
+		c.Samples = append(c.Samples, shuffle.Sample{Position: position, Bytes: float64(c.Bytes()) / float64(samplesPerTask(len(f.Tasks)))})
+	}
+	for i := range share(f.Files) {
+		file := output.File{Upload: storage.Upload{URL: fmt.Sprintf("%spart-%06d-%06d-%s.parquet", record.Target.URL, index, i, c.Nonce), ID: strings.Repeat("x", 150)}}
+		file.Stamp = strings.Repeat("0", 32)
+		if i == 0 {
+			file.Rows = c.RowsOut
+		}
+		c.Files = append(c.Files, file)
+	}
+	return c
+}
+
+// advance also returns the most memory that the process held meanwhile.
+func (s *simulation) advance() (Step, uint64) {
+	debug.FreeOSMemory()
+	var peak uint64
+	var watcher sync.WaitGroup
+	ctx, stop := context.WithCancel(s.Context())
+	watcher.Go(func() {
+		for memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+			metrics.Read(memory)
+			peak = max(peak, memory[0].Value.Uint64()-memory[1].Value.Uint64())
+		}
+	})
+	step := must(s.driver.Advance(ctx))
+	stop()
+	watcher.Wait()
+	return step, peak
+}
+
+// TestAHugeJoinIsCheapToDrive runs the real planner and driver, with no data. docs/scale.md has its figures.
+func TestAHugeJoinIsCheapToDrive(t *testing.T) {
+	const driverBytes = 1 << 30
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(plan.Resources{Memory: driverBytes}.HeapLimit()))
+	bucket := &simulatedBucket{file: must(os.Create(filepath.Join(t.TempDir(), "bucket"))), records: map[string]map[string][2]int64{}, largest: map[bool]int{}}
+	defer bucket.file.Close()
+	job := &Job{
+		Store: bucket, Work: "s3://lake/_tenon/", Folder: "s3://lake/_tenon/nightly-join/20240101-020000-abcdef/", Logger: slog.Default(),
+		Query:     must(sql.Parse("SELECT i.id, i.rest, o.rest AS other FROM items i JOIN orders o ON i.id = o.id")),
+		Target:    exec.Target{Target: output.Target{URL: "s3://lake/warehouse/joined/"}},
+		Resources: plan.Resources{Memory: *podGiB << 30, CPUs: 2, Parallelism: 1000}, Pods: true,
+		Describe: func(o *Outcome) ([]byte, error) { return json.Marshal(o.Failure) },
+	}
+	s := &simulation{T: t, driver: NewDriver(job), bucket: bucket}
+	tables := plan.Tables{"items": simulatedTable("items", *terabytes*800e9), "orders": simulatedTable("orders", *terabytes*200e9)}
+	files := int64(len(tables["items"].Files) + len(tables["orders"].Files))
+	s.requests = storage.Requests{Get: files, List: files / 1000} // for opening them
+	s.driver.plan = must(establish(t.Context(), bucket, job.Folder+planName, &planRecord{planHeader: planHeader{Nonce: newNonce()}, Tables: tables}))
+	if err := s.driver.nextRound(t.Context(), must(job.bind(t.Context(), tables, retyping{})), true); err != nil {
+		t.Fatal(err)
+	}
+	var peak uint64
+	tasks, mostTasks := 0, 0
+	for step := (Step{}); step.Result == nil; {
+		for _, stage := range step.Stages {
+			s.run(stage)
+			tasks, mostTasks = tasks+stage.Tasks, max(mostTasks, stage.Tasks)
+		}
+		var held uint64
+		step, held = s.advance()
+		if peak = max(peak, held); step.Result != nil && string(step.Result) != `""` {
+			t.Fatalf("the run failed: %s", step.Result)
+		}
+	}
+	all := s.requests.Plus(bucket.requests)
+	perTerabyte := all.Dollars() / float64(*terabytes)
+	t.Logf("%d TB: %d tasks, %d in the largest Job; %+v; $%.2f, $%.2f per TB; driver %d MiB; largest record %d KiB for tasks, %d KiB for the driver",
+		*terabytes, tasks, mostTasks, all, all.Dollars(), perTerabyte, peak>>20, bucket.largest[true]>>10, bucket.largest[false]>>10)
+	if perTerabyte >= 2 || peak >= driverBytes || mostTasks > 100_000 || bucket.largest[true] > 1<<20 {
+		t.Error("want under $2 per TB, a driver under 1 GiB, at most 100,000 tasks in a Job, and no record over 1 MiB for them")
+	}
+}
