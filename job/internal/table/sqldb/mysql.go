@@ -1,0 +1,242 @@
+package sqldb
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	mysqldriver "github.com/go-sql-driver/mysql"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/fault"
+)
+
+// mysql is also MariaDB.
+type mysql struct{ standard }
+
+func (mysql) traits() traits {
+	return traits{
+		ddlCommits: true, ledgerTextType: "varchar", tableOptions: " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin",
+		// The snapshot starts at the first read, after the lock. READ COMMITTED would fail where statements are logged.
+		isolation: sql.LevelRepeatableRead,
+	}
+}
+
+func (mysql) connector(text string, purpose purpose) (driver.Connector, []string, error) {
+	u, err := url.Parse(text)
+	if err != nil {
+		return nil, nil, errBadHost
+	}
+	query := u.Query()
+	password, _ := u.User.Password()
+	user, password, socket := cmp.Or(query.Get("user"), u.User.Username()), cmp.Or(query.Get("password"), password), query.Get("socket")
+	for _, name := range []string{"user", "password", "socket", "charset", "collation"} {
+		query.Del(name)
+	}
+	query.Set("tls", cmp.Or(query.Get("tls"), "preferred"))
+	query.Set("tinyInt1IsBool", "false") // such a column may hold any TINYINT
+	config, err := mysqldriver.ParseDSN("/?" + query.Encode())
+	if err != nil {
+		return nil, nil, err
+	}
+	config.User, config.Passwd, config.DBName = user, password, strings.TrimPrefix(u.Path, "/")
+	if config.Addr = net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), "3306")); socket != "" {
+		config.Net, config.Addr = "unix", socket
+	}
+	if config.TLSConfig == "true" {
+		config.TLS = nil // to be made again, for this host
+	}
+	config.Timeout, config.Logger = cmp.Or(config.Timeout, connectTimeout), &mysqldriver.NopLogger{}
+	config.ParseTime, config.InterpolateParams, config.MultiStatements, config.AllowAllFiles = false, false, false, false
+	// A scan waits while its rows are sorted and uploaded, and a load while they are computed.
+	setup := "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, net_write_timeout = 86400, wait_timeout = 86400, " +
+		"sql_select_limit = 18446744073709551615"
+	if purpose != toRead {
+		setup += ", sql_safe_updates = 0, sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'"
+	}
+	if purpose == toTend {
+		setup += ", lock_wait_timeout = 30"
+	}
+	connector, err := mysqldriver.NewConnector(config)
+	return connector, []string{setup}, err
+}
+
+var errBadHost = errors.New("its host or port is not valid, or its password has a character that must be percent-encoded")
+
+func (mysql) judge(err error) verdict {
+	e, ok := errors.AsType[*mysqldriver.MySQLError](err)
+	switch {
+	case errors.Is(err, mysqldriver.ErrPktTooLarge) || errors.Is(err, mysqldriver.ErrNoTLS):
+		return lasting
+	case !ok:
+		return passing
+	case e.Number == 1146 || e.Number == 1051:
+		return noTable
+	case e.Number == 1203 || e.Number == 1226: // too many connections
+		return passing
+	case slices.Contains([]string{"01", "0A", "21", "22", "23", "28", "3D", "42", "44", "45"}, string(e.SQLState[:2])),
+		slices.Contains([]uint16{1130, 1153, 1193, 1267, 1271, 1273, 1356, 1364, 1366, 1449, 3105, 3819}, e.Number):
+		return lasting
+	}
+	return passing
+}
+
+func (mysql) quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+
+// parameter casts numbers, which MySQL would otherwise compare with text as floats.
+func (mysql) parameter(_ int, t column.Type) string {
+	switch {
+	case t.Kind.IsSigned():
+		return "CAST(? AS SIGNED)"
+	case t.Kind.IsUnsigned():
+		return "CAST(? AS UNSIGNED)"
+	case t.Kind == column.Decimal:
+		return fmt.Sprintf("CAST(? AS DECIMAL(65,%d))", t.Scale)
+	}
+	return "?"
+}
+
+var mysqlIntegers = map[string]column.Kind{
+	"tinyint": column.Int8, "smallint": column.Int16, "mediumint": column.Int32, "int": column.Int32, "bigint": column.Int64,
+}
+
+func (mysql) describe(d declaration) (c Column) {
+	words := strings.Fields(d.name) // the driver says "unsigned int", and the catalog "int unsigned"
+	unsigned := slices.Contains(words, "unsigned")
+	name, _, _ := strings.Cut(strings.TrimPrefix(d.name, "unsigned "), " ")
+	switch kind, isInteger := mysqlIntegers[name]; {
+	case isInteger && unsigned:
+		c.Type.Kind = kind + column.Uint8 - column.Int8
+	case isInteger:
+		c.Type.Kind = kind
+	case name == "year":
+		c = Column{Type: column.Int16.Type(), Opaque: true}
+	case name == "bit":
+		c = Column{Type: column.Uint64.Type(), Opaque: true}
+	case name == "decimal" || (name == "float" || name == "double") && d.sized: // FLOAT(7,2) rounds to two places
+		c = decimalColumn(d)
+	case name == "float":
+		c.Type.Kind = column.Float32
+	case name == "double":
+		c.Type.Kind = column.Float64
+	case name == "date":
+		c.Type.Kind = column.Date
+	case name == "time":
+		c = clockColumn(column.Time, d.size)
+	case name == "datetime":
+		c = clockColumn(column.Timestamp, d.size)
+	case name == "timestamp":
+		c = clockColumn(column.TimestampTZ, d.size)
+	case strings.HasSuffix(name, "blob") || strings.HasSuffix(name, "binary") || name == "geometry" || name == "vector":
+		c.Type.Kind = column.Binary
+	default:
+		c = Column{Type: column.Text.Type(), Length: d.size, Opaque: name != "varchar" && !strings.HasSuffix(name, "text")}
+	}
+	c.Finite = true
+	return c
+}
+
+func (m mysql) declaration(c *sql.ColumnType) declaration {
+	d := m.standard.declaration(c)
+	d.sized = strings.HasSuffix(d.name, "decimal")
+	return d
+}
+
+func (mysql) selection(expression string, o origin) string {
+	if o.TypeName == "bit" {
+		return expression + " + 0"
+	}
+	return expression
+}
+
+const inSchema = "TABLE_SCHEMA = COALESCE(NULLIF(?, ''), DATABASE())"
+
+// survey leaves out the key, which is of no use without a snapshot to share.
+func (mysql) survey(ctx context.Context, s *session, table *tableName, _ string) (found survey, err error) {
+	if table == nil {
+		return found, nil
+	}
+	rows, err := s.value(ctx, "SELECT TABLE_ROWS FROM information_schema.TABLES WHERE "+inSchema+" AND TABLE_NAME = ?", table.Schema, table.Table)
+	found.rows, _ = strconv.ParseInt(rows, 10, 64)
+	return found, err
+}
+
+var mysqlTypes = map[column.Kind]string{
+	column.Boolean: "tinyint(1)", column.Int8: "tinyint", column.Int16: "smallint", column.Int32: "int", column.Int64: "bigint",
+	column.Uint8: "tinyint unsigned", column.Uint16: "smallint unsigned", column.Uint32: "int unsigned", column.Uint64: "bigint unsigned",
+	column.Float32: "float", column.Float64: "double", column.Binary: "longblob", column.Date: "date", column.Time: "time(6)",
+	// MySQL's own TIMESTAMP ends in 2038.
+	column.Timestamp: "datetime(6)", column.TimestampNS: "datetime(6)", column.TimestampTZ: "datetime(6)",
+}
+
+func (mysql) declare(t column.Type, keyColumns int) string {
+	const keyCharacters = 768 // of four bytes each
+	switch name, known := mysqlTypes[t.Kind]; {
+	case t.Kind == column.Decimal:
+		return fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
+	case t.Kind == column.Binary && keyColumns > 0:
+		return fmt.Sprintf("varbinary(%d)", keyCharacters/keyColumns)
+	case known:
+		return name
+	case keyColumns > 0:
+		return fmt.Sprintf("varchar(%d)", keyCharacters/keyColumns)
+	}
+	return "longtext"
+}
+
+func (m mysql) columns(ctx context.Context, s *session, table tableName) (columns []Column, err error) {
+	rows, err := s.query(ctx, `SELECT COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE = 'NO' AND COLUMN_DEFAULT IS NULL AND EXTRA = ''
+			AND DATA_TYPE <> 'enum', EXTRA LIKE '%VIRTUAL%' OR EXTRA LIKE '%STORED%'
+		FROM information_schema.COLUMNS WHERE `+inSchema+" AND TABLE_NAME = ? ORDER BY ORDINAL_POSITION", table.Schema, table.Table)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	for _, row := range rows {
+		c := declared(m, row[0], row[1])
+		if c.Required = row[3] == "1"; row[2] != "" {
+			c.Declared += " COLLATE " + row[2]
+		}
+		if row[4] == "1" {
+			c.Refusal = generatedColumn
+		}
+		columns = append(columns, c)
+	}
+	safe, err := s.value(ctx, "SELECT TRANSACTIONS FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE) WHERE "+
+		inSchema+" AND TABLE_NAME = ?", table.Schema, table.Table)
+	if err == nil && safe != "YES" {
+		return nil, fault.Invalidf("%s is a view, or has no transactions, so a failure could leave it half written; use an InnoDB table", table.Table)
+	}
+	return columns, err
+}
+
+func (mysql) tables(ctx context.Context, s *session, schema string) ([]string, error) {
+	return s.values(ctx, "SELECT TABLE_NAME FROM information_schema.TABLES WHERE "+inSchema+" AND TABLE_NAME LIKE 'tenon%'", schema)
+}
+
+// stage adds a primary key, which many managed servers demand. It doesn't use LOAD DATA LOCAL, which turns bad
+// values into warnings.
+func (m mysql) stage(ctx context.Context, s *session, table tableName, columns []Column) (loader, error) {
+	create := fmt.Sprintf("CREATE TABLE %s (%s, %s bigint AUTO_INCREMENT PRIMARY KEY)%s",
+		s.name(table), s.definitions(columns), s.quote(table.Table), m.traits().tableOptions)
+	return newInserter(s, s.name(table), columns, 4000), s.exec(ctx, create)
+}
+
+func (mysql) lock(ctx context.Context, s *session, table tableName) error {
+	got, err := s.value(ctx, "SELECT GET_LOCK(CONCAT('tenon.', CRC32(LOWER(?))), 86400)", table.Table)
+	if err == nil && got != "1" {
+		return errors.New("another run has been publishing to the table for a day")
+	}
+	return err
+}
+
+func (mysql) update(target, source, match string, columns []string) string {
+	return fmt.Sprintf("UPDATE %s t JOIN %s s ON %s SET %s", target, source, match, list(columns, "t.%s = s.%[1]s", ", "))
+}

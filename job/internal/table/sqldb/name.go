@@ -1,0 +1,79 @@
+package sqldb
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tenon/tenon/job/internal/fault"
+)
+
+// tableName is a table's exact name, without quotes. The schema is empty for the connection's default.
+type tableName struct {
+	Schema string `json:"schema,omitempty"`
+	Table  string `json:"table"`
+}
+
+// sibling returns another table in the same schema.
+func (n tableName) sibling(table string) tableName { return tableName{n.Schema, table} }
+
+func (s *session) name(n tableName) string {
+	if n.Schema == "" {
+		return s.quote(n.Table)
+	}
+	return s.quote(n.Schema) + "." + s.quote(n.Table)
+}
+
+const namePart = `("(?:[^"\x00]|"")+"|` + "`[^`\\x00]+`|[^.\"`\\x00]+)"
+
+var (
+	qualifiedName = regexp.MustCompile(`^(?:` + namePart + `\.)?` + namePart + `$`)
+	plainWord     = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_$#]*$`)
+)
+
+// spellings returns the tables that a job's text may mean: first as the database's SQL would read it, then letter
+// for letter, if that differs.
+func (s *session) spellings(text string) ([]tableName, error) {
+	parts := qualifiedName.FindStringSubmatch(text)
+	if parts == nil {
+		return nil, fault.Invalidf(`%q is not a table's name: write table or schema.table, with "" around a part that has a dot`, text)
+	}
+	var folded, exact [2]string
+	for i, part := range parts[1:] {
+		folded[i], exact[i] = s.foldWord(part), part
+		if strings.HasPrefix(part, `"`) {
+			exact[i] = strings.ReplaceAll(part[1:len(part)-1], `""`, `"`)
+			folded[i] = exact[i]
+		} else if strings.HasPrefix(part, "`") {
+			exact[i] = strings.Trim(part, "`")
+			folded[i] = exact[i]
+		}
+		if err := s.checkLength(exact[i]); err != nil {
+			return nil, err
+		}
+	}
+	return slices.Compact([]tableName{{folded[0], folded[1]}, {exact[0], exact[1]}}), nil
+}
+
+// foldWord folds a name that could be written without quotes.
+func (s *session) foldWord(name string) string {
+	if plainWord.MatchString(name) {
+		return s.fold(name)
+	}
+	return name
+}
+
+func (s *session) checkLength(name string) error {
+	if longest := s.traits().longestName; longest > 0 && len(name) > longest {
+		return fault.Invalidf("the name %q is longer than the %d bytes that this database allows; choose a shorter one", name, longest)
+	}
+	return nil
+}
+
+// findName returns the position of a name, in its own letter case or else in any, or -1.
+func findName(names []string, name string) int {
+	if i := slices.Index(names, name); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}

@@ -1,0 +1,210 @@
+package sqldb
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/fault"
+)
+
+// The modes of a Target.
+const (
+	modeError     = "error"
+	modeOverwrite = "overwrite"
+	modeUpsert    = "upsert"
+)
+
+// Target is a table to write.
+type Target struct {
+	Table       string         `json:"table"`
+	Mode        string         `json:"mode,omitempty"` // error (the default), append, overwrite or upsert
+	Key         []string       `json:"key,omitempty"`
+	Connections int            `json:"connections,omitempty"`
+	Fields      []column.Field `json:"fields"`
+
+	// Resolve sets the rest.
+	Writers  int       `json:"writers"` // the most Writers at once
+	Warnings []string  `json:"warnings,omitempty"`
+	Name     tableName `json:"name"`
+	Columns  []Column  `json:"columns"` // for each field
+}
+
+// Resolve makes every check that can come before the work, and changes nothing.
+func (t Target) Resolve(ctx context.Context, url string) (Target, error) {
+	s, err := connect(ctx, url, toTend)
+	if err != nil {
+		return t, err
+	}
+	defer s.close()
+	if err := t.resolve(ctx, s); err != nil {
+		return t, fmt.Errorf("output table %s: %w", t.Table, err)
+	}
+	return t, nil
+}
+
+func (t *Target) resolve(ctx context.Context, s *session) error {
+	t.Mode, t.Writers, t.Warnings = cmp.Or(t.Mode, modeError), cmp.Or(t.Connections, defaultConnections), nil
+	if s.traits().singleWriter {
+		t.Writers = 1
+	}
+	if err := t.checkFields(); err != nil {
+		return err
+	}
+	existing, err := t.locate(ctx, s)
+	if err != nil {
+		return err
+	}
+	if len(existing) == 0 {
+		t.Columns, err = t.design(s)
+	} else if t.Columns, err = t.match(s, existing); err == nil {
+		err = t.checkMode(ctx, s)
+	}
+	if s.traits().emptyIsNull && slices.ContainsFunc(t.Fields, func(f column.Field) bool { return f.Type.Width() == 0 }) {
+		t.Warnings = []string{"this database stores empty text and empty BLOBs as NULL"}
+	}
+	return err
+}
+
+func (t *Target) fieldNames() []string {
+	names := make([]string, len(t.Fields))
+	for i, field := range t.Fields {
+		names[i] = field.Name
+	}
+	return names
+}
+
+// keyFields returns the positions of the key's fields.
+func (t *Target) keyFields() []int {
+	fields := make([]int, len(t.Key))
+	for i, name := range t.Key {
+		fields[i] = findName(t.fieldNames(), name)
+	}
+	return fields
+}
+
+func (t *Target) checkFields() error {
+	names := t.fieldNames()
+	for i, field := range t.Fields {
+		if findName(names[:i], field.Name) >= 0 {
+			return fault.Invalidf("the query has two columns named %q; give one another name with AS", field.Name)
+		}
+		if field.Type.Kind == column.Nested {
+			return fault.Invalidf("column %q is a list, struct or map, which can't be written to a database; leave it out", field.Name)
+		}
+	}
+	keys := t.keyFields()
+	for i, field := range keys {
+		if field < 0 {
+			return fault.Invalidf("key names %q, which the query doesn't return%s", t.Key[i], fault.Suggest(t.Key[i], names))
+		}
+		if slices.Contains(keys[:i], field) {
+			return fault.Invalidf("key names %q twice", t.Key[i])
+		}
+	}
+	return nil
+}
+
+// locate sets Name, and returns the table's columns if it exists.
+func (t *Target) locate(ctx context.Context, s *session) ([]Column, error) {
+	names, err := s.spellings(t.Table)
+	if err != nil {
+		return nil, err
+	}
+	t.Name = names[0]
+	if strings.EqualFold(t.Name.Table, ledgerTable) {
+		return nil, fault.Invalidf("tenon keeps its record of runs under that name; choose another")
+	}
+	for _, name := range names {
+		if columns, err := s.columns(ctx, s, name); err != nil || len(columns) > 0 {
+			t.Name = name
+			return columns, err
+		}
+	}
+	return nil, nil
+}
+
+// design returns the columns of a new table.
+func (t *Target) design(s *session) (columns []Column, err error) {
+	for i, field := range t.Fields {
+		name, keyColumns := field.Name, 0
+		if s.traits().foldsColumns {
+			name = s.foldWord(name)
+		}
+		if err := s.checkLength(name); err != nil {
+			return nil, err
+		}
+		if slices.Contains(t.keyFields(), i) {
+			keyColumns = len(t.Key)
+		}
+		columns = append(columns, suit(s, declared(s.dialect, name, s.declare(field.Type, keyColumns)), field.Type))
+	}
+	return columns, nil
+}
+
+// match returns the column of an existing table for each field.
+func (t *Target) match(s *session, existing []Column) (columns []Column, err error) {
+	names := namesOf(existing)
+	for _, field := range t.Fields {
+		i := findName(names, field.Name)
+		if i < 0 {
+			return nil, fault.Invalidf("it has no column %q%s", field.Name, fault.Suggest(field.Name, names))
+		}
+		c := suit(s, existing[i], field.Type)
+		if c.Refusal != "" {
+			return nil, fault.Invalidf("column %q can't be written, as %s; leave it out of the query", c.Name, c.Refusal)
+		}
+		if !converts(field.Type.Kind, c.Type.Kind) {
+			return nil, fault.Invalidf("column %q is %s, but the query gives it %s; CAST it there", c.Name, c.Declared, field.Type)
+		}
+		columns = append(columns, c)
+	}
+	for _, c := range existing {
+		// An upsert that only updates rows needs no value for it.
+		if c.Required && t.Mode != modeUpsert && !slices.Contains(namesOf(columns), c.Name) {
+			return nil, fault.Invalidf("column %q is NOT NULL and has no default, but the query doesn't return it", c.Name)
+		}
+	}
+	return columns, nil
+}
+
+// suit chooses, for a column that takes more than one type, the one to send a field's values in.
+func suit(s *session, c Column, from column.Type) Column {
+	const most = column.MaxPrecision
+	switch {
+	case c.Type.Kind == column.Null:
+		own := s.describe(parseDeclaration(s.declare(from, 0)))
+		c.Type, c.Finite = own.Type, own.Finite
+	case c.Wide && (isExact(from.Kind) || from.Kind == column.Boolean):
+		c.Type = column.DecimalType(most, int(min(c.Type.Scale, from.Scale)))
+	case c.Wide && c.Type.Scale == most && (from.Kind.IsFloat() || from.Kind == column.Text):
+		c.Type = column.Text.Type()
+	case c.Wide:
+		c.Type = column.DecimalType(most, min(int(c.Type.Scale), most-wholeDigits))
+	case c.Type.Kind == column.TimestampNS && from.Kind != column.TimestampNS:
+		c.Type, c.Step = column.Timestamp.Type(), 1
+	}
+	return c
+}
+
+// converts reports whether any value of one kind can be a value of another.
+func converts(from, to column.Kind) bool {
+	isNumeric := func(k column.Kind) bool { return k.IsNumber() || k == column.Boolean }
+	return from == to || from == column.Null || from == column.Text || to == column.Text && from != column.Binary ||
+		isNumeric(from) && isNumeric(to) || isDated(from) && isDated(to)
+}
+
+// checkMode needs the table to exist.
+func (t *Target) checkMode(ctx context.Context, s *session) error {
+	if t.Mode != modeError {
+		return nil
+	}
+	found, err := s.value(ctx, s.limit("SELECT 1 FROM "+s.name(t.Name), 1))
+	if found != "" {
+		return fault.Invalidf("it already has rows; set output.mode to append, overwrite or upsert")
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+package testenv
+
+import (
+	"database/sql"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	_ "modernc.org/sqlite" // registers its driver
+)
+
+// DatabasePassword is the password in the URLs of the servers that tests start.
+const DatabasePassword = "tenon-test-secret"
+
+// Database is an empty database, with a plain client to look at it without the code under test.
+type Database struct {
+	URL string // for tenon
+	DB  *sql.DB
+}
+
+// OpenDatabase returns a Database whose client uses a registered driver.
+func OpenDatabase(t testing.TB, url, driver, source string) *Database {
+	t.Helper()
+	db, err := sql.Open(driver, source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = db.Close() })
+	return &Database{URL: url, DB: db}
+}
+
+// SQLite returns a database whose file doesn't exist until it is used.
+func SQLite(t testing.TB) *Database {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "test.db")
+	return OpenDatabase(t, "sqlite:"+path, "sqlite", path+"?_pragma=busy_timeout(60000)&_pragma=synchronous(0)")
+}
+
+// Exec runs statements.
+func (d *Database) Exec(t testing.TB, statements ...string) {
+	t.Helper()
+	for _, statement := range statements {
+		if _, err := d.DB.Exec(statement); err != nil {
+			t.Fatalf("%.300s: %v", statement, err)
+		}
+	}
+}
+
+// Query returns a result as text: spaces between rows, commas between values, and NULL.
+func (d *Database) Query(t testing.TB, query string) string {
+	t.Helper()
+	rows, err := d.DB.Query(query)
+	if err != nil {
+		t.Fatalf("%s: %v", query, err)
+	}
+	defer rows.Close()
+	names, err := rows.Columns()
+	cells, pointers := make([]sql.NullString, len(names)), make([]any, len(names))
+	for i := range cells {
+		pointers[i] = &cells[i]
+	}
+	var lines []string
+	for err == nil && rows.Next() {
+		err = rows.Scan(pointers...)
+		values := make([]string, len(cells))
+		for i, cell := range cells {
+			if values[i] = cell.String; !cell.Valid {
+				values[i] = "NULL"
+			}
+		}
+		lines = append(lines, strings.Join(values, ","))
+	}
+	if err != nil || rows.Err() != nil {
+		t.Fatal(query, err, rows.Err())
+	}
+	return strings.Join(lines, " ")
+}
+
+// DatabaseServer is a PostgreSQL or MariaDB server on loopback.
+type DatabaseServer struct {
+	Address string // host:port
+
+	scheme, driver string
+	source         func(database string) string // for the driver
+	admin          *Database
+	databases      int
+}
+
+// Database creates a database.
+func (s *DatabaseServer) Database(t testing.TB) *Database {
+	t.Helper()
+	s.databases++
+	name := fmt.Sprintf("db%d", s.databases)
+	s.admin.Exec(t, "CREATE DATABASE "+name)
+	return OpenDatabase(t, fmt.Sprintf("%s://tenon:%s@%s/%s", s.scheme, DatabasePassword, s.Address, name), s.driver, s.source(name))
+}
