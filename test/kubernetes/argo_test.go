@@ -101,14 +101,14 @@ func testArgoStep(n *namespace) {
 
 // testStoppedArgoStep sends a step SIGTERM, as argo stop does, and then retries it.
 func testStoppedArgoStep(n *namespace) {
-	s, arguments := n.argoStep(), map[string]string{"out": n.name}
-	n.start(s, "first", "backfill(0)", arguments)
+	arguments := map[string]string{"out": n.name}
+	n.start(n.argoStep(slowPods), "first", "backfill(0)", arguments)
 	run := n.awaitRunning("map").Labels["tenon/run"]
 	n.kubectl("delete", "pod", "first")
 	n.awaitNone("jobs,pods")
 	n.wantRows(nil)
 
-	n.start(s, "second", "backfill(1)", arguments)
+	n.start(n.argoStep(), "second", "backfill(1)", arguments)
 	if end := n.awaitEnd("second"); end.ExitCode != 0 || !strings.Contains(end.Message, run) {
 		n.t.Errorf("the retry of run %s ended as %+v", run, end)
 	}

@@ -16,6 +16,9 @@ import (
 // oddText must reach the rows as it is.
 const oddText = `it's $(LAKE) $$ {{x}} \`
 
+// slowPods makes a task last many times as long as the kubelet takes to report that it runs.
+const slowPods = "resources.cpu=30m"
+
 func TestOnACluster(t *testing.T) {
 	s := newSuite(t)
 	for _, test := range []struct {
@@ -57,7 +60,7 @@ func testApply(n *namespace) {
 }
 
 func testEvictions(n *namespace) {
-	n.apply()
+	n.apply(slowPods)
 	n.evict("map")
 	n.evict("driver")
 	n.evict("reduce")
@@ -166,7 +169,7 @@ func testDamagedPage(n *namespace) {
 }
 
 func testDelete(n *namespace) {
-	manifests := n.apply()
+	manifests := n.apply(slowPods)
 	n.awaitRunning("map")
 	n.pipe(manifests, "delete", "--filename=-")
 	n.awaitNone("jobs,pods")
