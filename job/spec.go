@@ -15,6 +15,8 @@ type Spec struct {
 	Resources  Resources         `json:"resources,omitzero"`
 	Tuning     Tuning            `json:"tuning,omitzero"`
 	Kubernetes Kubernetes        `json:"kubernetes,omitzero"`
+
+	written map[string]string // how Load found each database's URL, before the environment's variables were expanded
 }
 
 // Table is an input. The fields from Table to Connections are for a database, and those from Header on for CSV.

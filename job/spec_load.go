@@ -21,11 +21,13 @@ func Load(path string, settings ...string) (*Spec, error) {
 	return spec, err
 }
 
+var expandedElsewhere = []string{"version", "params", "tables", "output", "expect", "work", "tuning"}
+
 // LoadTemplate is Load for a job that runs elsewhere. It expands the environment's variables only under name,
 // resources and kubernetes. Other text in the Spec keeps them as written, and other values that need them are zero.
 // text is a job file, settings included, to Load where the variables are set.
 func LoadTemplate(path string, settings ...string) (spec *Spec, text string, err error) {
-	spec, document, err := load(path, settings, []string{"version", "params", "tables", "output", "expect", "work", "tuning"})
+	spec, document, err := load(path, settings, expandedElsewhere)
 	if err != nil {
 		return nil, "", err
 	}
@@ -46,9 +48,13 @@ func load(path string, settings, later []string) (*Spec, *jobfile.Document, erro
 	if path != "" {
 		document.Default("name", strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	}
-	spec := &Spec{}
+	spec, template := &Spec{}, &Spec{}
+	templateErr := jobfile.Decode(document, template, expandedElsewhere) // first, as Decode keeps what it has expanded
 	if err := jobfile.Decode(document, spec, later); err != nil {
 		return nil, nil, err
+	}
+	if templateErr == nil {
+		spec.noteWritten(template)
 	}
 	for _, p := range append(spec.problems(), spec.strays(document)...) {
 		if !document.Deferred(p.key) {

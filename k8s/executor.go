@@ -24,6 +24,7 @@ type executor struct {
 	driver
 	spec     *job.Spec
 	template corev1.PodTemplateSpec
+	settings []string // that tell a task the URLs of databases
 	api      api
 	log      *slog.Logger
 	answered time.Time // when the API server last did

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -21,7 +22,7 @@ import (
 const (
 	commandDriver   = "driver" // and perhaps a run ID
 	commandArgoStep = "argo-step"
-	commandTask     = "task" // and a stage's Ref, the memory and the CPU
+	commandTask     = "task" // and a stage's Ref, the memory, the CPU, and the job's TaskSettings
 
 	envServiceAccount = "TENON_SERVICE_ACCOUNT"
 	envOwnerName      = "TENON_OWNER_NAME" // of the driver Job, or the Workflow
@@ -33,8 +34,8 @@ const (
 // RunPod is what "tenon pod" does in the pods of a run. The arguments are private to one version. A task has no Result.
 func RunPod(ctx context.Context, args []string, opts job.Options) (result *job.Result, err error) {
 	switch {
-	case len(args) == 4 && args[0] == commandTask:
-		err = runTask(ctx, args[1], args[2], args[3])
+	case len(args) >= 4 && args[0] == commandTask:
+		err = runTask(ctx, args[1], args[2], args[3], args[4:])
 	case len(args) == 1 && args[0] == commandArgoStep:
 		result, err = runArgoStep(ctx, opts)
 	case len(args) == 1 && args[0] == commandDriver:
@@ -66,8 +67,13 @@ func leaveMessage(message string) {
 	_, _ = file.WriteString(strings.ToValidUTF8(message[:min(len(message), 4000)], ""))
 }
 
-func runTask(ctx context.Context, ref, memory, cpu string) error {
+func runTask(ctx context.Context, ref, memory, cpu string, settings []string) (err error) {
 	spec, index := &job.Spec{}, 0
+	if len(settings) > 0 {
+		if spec, err = job.Load("", settings...); err != nil {
+			return fmt.Errorf("find the URLs of the databases in this pod: %w", err)
+		}
+	}
 	if _, err := fmt.Sscan(memory+" "+cpu+" "+os.Getenv("JOB_COMPLETION_INDEX"), &spec.Resources.Memory, &spec.Resources.CPU, &index); err != nil {
 		return invalidf("read the task's resources and JOB_COMPLETION_INDEX: %v", err)
 	}
@@ -117,6 +123,17 @@ func runArgoStep(ctx context.Context, opts job.Options) (*job.Result, error) {
 	return result, errors.Join(
 		os.WriteFile(filepath.Join("/tmp", rowsFile), fmt.Append(nil, result.Output.Rows), 0o644),
 		os.WriteFile(filepath.Join("/tmp", urlFile), []byte(result.Output.URL), 0o644))
+}
+
+// argoParamsIn returns the variables in some settings that only the driver has, as they hold its step's inputs.
+func argoParamsIn(settings []string) (variables []corev1.EnvVar) {
+	text := strings.Join(settings, "")
+	for _, variable := range slices.Sorted(slices.Values(os.Environ())) {
+		if key, value, _ := strings.Cut(variable, "="); strings.HasPrefix(key, envParamPrefix) && strings.Contains(text, "${"+key+"}") {
+			variables = append(variables, corev1.EnvVar{Name: key, Value: literal(value)})
+		}
+	}
+	return variables
 }
 
 // writeProgress keeps "done/all" in a file, over the tasks of the stages known so far, and then calls next, if any.

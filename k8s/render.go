@@ -41,6 +41,9 @@ func Render(path string, opts RenderOptions) ([]byte, error) {
 	if spec, err = prepare(spec); err != nil {
 		return nil, err
 	}
+	if _, err := spec.TaskSettings(); err != nil { // It refuses the passwords that the job's text would show too.
+		return nil, err
+	}
 	if len(text) > maxJobSize {
 		return nil, invalidf("the job is %d KiB, and the most on Kubernetes is %d; move long lists from the query into a table", len(text)>>10, maxJobSize>>10)
 	}

@@ -101,9 +101,9 @@ func TestRenderLeavesSecretsToThePod(t *testing.T) {
 
 func TestRenderRefusesWhatCannotRun(t *testing.T) {
 	for setting, want := range map[string]string{
-		"tables.carriers=carriers.csv":                                             "tables.carriers is the local path",
-		"output.url=/data/${DAY}":                                                  "output is the local path",
-		"work=/tmp":                                                                "work is the local path",
+		"tables.carriers=carriers.csv":                                             "tables.carriers is a local path",
+		"output.url=/data/${DAY}":                                                  "output is a local path",
+		"work=/tmp":                                                                "work is a local path",
 		"output=":                                                                  "needs an output or a work folder",
 		"kubernetes.image=":                                                        "kubernetes.image is missing",
 		"kubernetes.namespace=My_Space":                                            "kubernetes.namespace",

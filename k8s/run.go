@@ -48,6 +48,9 @@ func (d driver) newExecutor(spec *job.Spec, log *slog.Logger) (e *executor, err 
 	if e.template, err = taskTemplate(e.spec); err != nil {
 		return nil, err
 	}
+	if e.settings, err = e.spec.TaskSettings(); err != nil {
+		return nil, err
+	}
 	e.api, err = connect(spec.Kubernetes.Namespace, log)
 	return e, err
 }
@@ -87,11 +90,13 @@ func checkURLs(s *job.Spec) error {
 		urls["work"] = []string{s.Work}
 	} else if s.Output == nil {
 		return invalidf("on Kubernetes, a job needs an output or a work folder in S3; set output to s3://bucket/folder/")
+	} else if s.Output.Table != "" {
+		return invalidf("on Kubernetes, a job that writes to a database needs a work folder in S3; set work to s3://bucket/folder/")
 	}
 	for _, key := range slices.Sorted(maps.Keys(urls)) {
 		for _, url := range urls[key] {
-			if !strings.HasPrefix(url, "s3://") && !strings.HasPrefix(url, "${") {
-				return invalidf("%s is the local path %s, which pods can't reach; on Kubernetes, use s3://bucket/key", key, url)
+			if scheme, _, found := strings.Cut(url, "://"); (!found || scheme == "file" || scheme == "sqlite") && !strings.HasPrefix(url, "${") {
+				return invalidf("%s is a local path, which pods can't reach; on Kubernetes, use s3://bucket/key or a database server", key)
 			}
 		}
 	}

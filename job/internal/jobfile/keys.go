@@ -11,11 +11,12 @@ import (
 
 var freeForm = reflect.TypeFor[json.RawMessage]()
 
-// Keys returns a struct's keys, by field.
-func Keys(t reflect.Type) []string {
-	keys := make([]string, t.NumField())
-	for i := range keys {
-		keys[i], _, _ = strings.Cut(t.Field(i).Tag.Get("json"), ",")
+// Keys returns a struct's keys, by field. Unexported fields have none, and must come last.
+func Keys(t reflect.Type) (keys []string) {
+	for field := range t.Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.IsExported() {
+			keys = append(keys, key)
+		}
 	}
 	return keys
 }

@@ -15,7 +15,7 @@ import (
 func (j *Job) carryOut(ctx context.Context, decision *decisionRecord) (Step, error) {
 	outcome := decision.Outcome
 	if outcome.Failure == "" {
-		if err := j.publish(ctx, decision); fault.IsInvalid(err) {
+		if err := j.publish(ctx, decision); fault.IsInvalid(err) && !errors.Is(err, storage.ErrDenied) {
 			outcome.Failure, outcome.Files, outcome.Loads = err.Error(), nil, nil
 		} else if err != nil {
 			return Step{}, fmt.Errorf("publish: %w", err)

@@ -41,6 +41,11 @@ func (mysql) connector(text string, purpose purpose) (driver.Connector, []string
 	for _, name := range []string{"user", "password", "socket", "charset", "collation"} {
 		query.Del(name)
 	}
+	for name := range query {
+		if secretParameter.MatchString(name) { // The driver would put it in a SET, whose error may repeat it.
+			return nil, nil, fmt.Errorf("it has the unknown parameter %q; write mysql://user:password@host/database", name)
+		}
+	}
 	query.Set("tls", cmp.Or(query.Get("tls"), "preferred"))
 	query.Set("tinyInt1IsBool", "false") // such a column may hold any TINYINT
 	config, err := mysqldriver.ParseDSN("/?" + query.Encode())
@@ -224,6 +229,10 @@ func (mysql) tables(ctx context.Context, s *session, schema string) ([]string, e
 // stage adds a primary key, which many managed servers demand. It doesn't use LOAD DATA LOCAL, which turns bad
 // values into warnings.
 func (m mysql) stage(ctx context.Context, s *session, table tableName, columns []Column) (loader, error) {
+	columns = slices.Clone(columns)
+	for i := range columns {
+		columns[i].Declared += " NULL" // or older servers would store the present time for a TIMESTAMP's NULL
+	}
 	create := fmt.Sprintf("CREATE TABLE %s (%s, %s bigint AUTO_INCREMENT PRIMARY KEY)%s",
 		s.name(table), s.definitions(columns), s.quote(table.Table), m.traits().tableOptions)
 	return newInserter(s, s.name(table), columns, 4000), s.exec(ctx, create)

@@ -124,16 +124,19 @@ func (postgres) survey(ctx context.Context, s *session, table *tableName, from s
 	return found, err
 }
 
-const beginSnapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; "
+const mayIdle = "SET LOCAL idle_in_transaction_session_timeout = 0"
 
-// pin also takes a reader's lock, which keeps the table from being truncated, or rewritten with other ctids.
+// pin first takes a reader's locks, which keep the table from being truncated, or rewritten with other ctids. A
+// snapshot from before a TRUNCATE would see no rows at all, and at READ COMMITTED ours comes after the locks.
+//
+// A restarted server gives out the same names again, so the moment also says which transactions the snapshot sees.
 func (postgres) pin(ctx context.Context, s *session, from string) (string, error) {
-	moment, err := "", s.exec(ctx, beginSnapshot+"SET LOCAL idle_in_transaction_session_timeout = 0")
+	moment, err := "", s.exec(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; "+mayIdle)
 	if err == nil {
-		_, err = s.value(ctx, "SELECT 1 FROM "+from+" WHERE 1 = 0")
+		_, err = s.value(ctx, "SELECT 1 FROM "+from+" LIMIT 0")
 	}
 	if err == nil {
-		moment, err = s.value(ctx, "SELECT pg_export_snapshot()")
+		moment, err = s.value(ctx, "SELECT pg_export_snapshot() || ' ' || hashtext(txid_current_snapshot()::text)")
 	}
 	if fault.IsInvalid(err) {
 		return "", s.exec(ctx, "ROLLBACK")
@@ -142,11 +145,20 @@ func (postgres) pin(ctx context.Context, s *session, from string) (string, error
 }
 
 func (postgres) visit(ctx context.Context, s *session, from, moment string) (string, error) {
-	if strings.Trim(moment, "0123456789ABCDEF-") != "" {
-		return "", fmt.Errorf("%q is no snapshot's name", moment)
+	name, pinned, _ := strings.Cut(moment, " ")
+	if strings.Trim(name, "0123456789ABCDEF-") != "" {
+		return "", fmt.Errorf("%q is no snapshot's name", name)
 	}
-	return from, s.exec(ctx, beginSnapshot+"SET TRANSACTION SNAPSHOT '"+moment+"'; "+
-		"SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL lock_timeout = '30s'")
+	err := s.exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '"+name+"'; "+
+		mayIdle+"; SET LOCAL lock_timeout = '30s'")
+	if err != nil {
+		return "", err
+	}
+	seen, err := s.value(ctx, "SELECT hashtext(txid_current_snapshot()::text)")
+	if err == nil && seen != pinned {
+		err = ErrMomentLost
+	}
+	return from, err
 }
 
 func (postgres) declare(t column.Type, _ int) string {

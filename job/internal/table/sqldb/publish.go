@@ -17,7 +17,8 @@ import (
 //  3. Staging is removed only after the commit. So whoever finds it gone, or meets any other fault, asks the ledger
 //     once more before it reports one.
 //
-// After a fault.Invalid error the target is as it was. Publish leaves the staging tables to Sweep.
+// After a fault the target is as it was, unless the fault matches storage.ErrDenied: then the ledger could not be
+// asked, and an earlier call may have committed. Publish leaves the staging tables to Sweep.
 func Publish(ctx context.Context, url string, t Target, run string, loads []Load) error {
 	s, err := connect(ctx, url, toCreate)
 	if err != nil {
@@ -30,9 +31,8 @@ func Publish(ctx context.Context, url string, t Target, run string, loads []Load
 	}
 	if fault.IsInvalid(err) {
 		s.rollback()
-		done, askErr := p.ledger.has(ctx, run)
-		if done || askErr != nil && !fault.IsInvalid(askErr) {
-			err = askErr
+		if done, askErr := p.ledger.has(ctx, run); done || askErr != nil && s.judge(askErr) != noTable {
+			err = mendable(askErr)
 		}
 	}
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/storage"
 )
 
 const (
@@ -35,7 +36,7 @@ func connect(ctx context.Context, url string, purpose purpose) (*session, error)
 	}
 	connector, setup, err := d.connector(url, purpose)
 	if err != nil {
-		return nil, fault.Invalidf("open %s: %w", Redact(url), err)
+		return nil, mendable(fault.Invalidf("open %s: %w", Redact(url), err))
 	}
 	s := &session{dialect: d, db: sql.OpenDB(connector)}
 	s.conn, err = s.db.Conn(ctx)
@@ -44,9 +45,23 @@ func connect(ctx context.Context, url string, purpose purpose) (*session, error)
 	}
 	if err != nil {
 		s.close()
-		return nil, fmt.Errorf("connect to %s: %w", Redact(url), err)
+		return nil, mendable(fmt.Errorf("connect to %s: %w", Redact(url), err))
 	}
 	return s, nil
+}
+
+// denial is a fault in a run's credentials or privileges. Unlike others, it can be mended and the run resumed.
+type denial struct{ error }
+
+func (d denial) Is(target error) bool { return target == storage.ErrDenied }
+func (d denial) Unwrap() error        { return d.error }
+
+// mendable makes a denial of a fault.
+func mendable(err error) error {
+	if fault.IsInvalid(err) {
+		return denial{err}
+	}
+	return err
 }
 
 // close rolls back what wasn't committed.

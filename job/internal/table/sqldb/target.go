@@ -58,6 +58,9 @@ func (t *Target) resolve(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
+	if _, err := s.columns(ctx, s, ledgerOf(s, t.Name).table); err != nil {
+		return err
+	}
 	if len(existing) == 0 {
 		t.Columns, err = t.design(s)
 	} else if t.Columns, err = t.match(s, existing); err == nil {

@@ -11,16 +11,14 @@ import (
 // SQLitePrefix starts the URL of a SQLite file, whose path follows as it is.
 const SQLitePrefix = "sqlite:"
 
-var serverSchemes = []string{"postgres", "postgresql", "mysql", "mariadb", "oracle"}
-
 // IsURL reports whether a URL names a database.
 func IsURL(url string) bool {
 	scheme, _, found := strings.Cut(url, "://")
-	return strings.HasPrefix(url, SQLitePrefix) || found && slices.Contains(serverSchemes, scheme)
+	return strings.HasPrefix(url, SQLitePrefix) || found && dialects[scheme] != nil
 }
 
 var (
-	secretParameter     = regexp.MustCompile(`(?i)password$|passwd|pwd|secret|token$`)
+	secretParameter     = regexp.MustCompile(`(?i)pass(word)?$|passwd|pass(word )?hash|pwd|secret|token$`)
 	credentialParameter = regexp.MustCompile(`(?i)user|pass|pwd|secret|token|key|cert|wallet`)
 )
 
@@ -81,18 +79,12 @@ func Redact(url string) string {
 	return strings.TrimSuffix(u.scheme+"://"+u.place+"?"+strings.Join(kept, "&"), "?")
 }
 
-// Secrets returns the passwords in a server's URL, as they are written. Of a malformed URL it returns the whole.
-func Secrets(url string) (secrets []string) {
+// HasPassword reports whether a server's URL holds a password, or is so malformed that it may.
+func HasPassword(url string) bool {
 	u, err := cutURL(url)
-	if err != nil {
-		return []string{url}
-	}
 	_, password, _ := strings.Cut(u.credentials, ":")
-	secrets = append(secrets, password)
-	for _, parameter := range u.parameters {
-		if _, value, _ := strings.Cut(parameter, "="); secretParameter.MatchString(parameterName(parameter)) {
-			secrets = append(secrets, value)
-		}
-	}
-	return slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })
+	return err != nil || password != "" || slices.ContainsFunc(u.parameters, func(p string) bool {
+		_, value, _ := strings.Cut(p, "=")
+		return value != "" && secretParameter.MatchString(parameterName(p))
+	})
 }
