@@ -139,3 +139,24 @@ func serve(t testing.TB, server *exec.Cmd, stop os.Signal, ping func() error) {
 		}
 	}
 }
+
+// H2 runs a Java program from its source, with H2 on the class path and a loopback port to serve as its argument.
+func H2(t testing.TB, source string) (address string) {
+	t.Helper()
+	const jar = "/usr/share/java/h2.jar"
+	java := Program(t, "java", "install Debian's default-jre-headless")
+	if _, err := os.Stat(jar); err != nil {
+		Missing(t, "%v: install Debian's libh2-java", err)
+	}
+	address = FreeAddress(t)
+	_, port, _ := net.SplitHostPort(address)
+	server := exec.Command(java, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Duser.timezone=Europe/Berlin", "-cp", jar, source, port)
+	serve(t, server, syscall.SIGKILL, func() error {
+		conn, err := net.Dial("tcp", address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+	return address
+}

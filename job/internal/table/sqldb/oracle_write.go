@@ -85,7 +85,6 @@ func (oracle) update(target, source, match string, columns []string) string {
 }
 
 // arrayBinder is a loader that binds an array to each column. Values go as text or bytes, which are NULL if empty.
-// It prepares nothing: the driver cuts every array to the shortest that a statement has ever been given.
 type arrayBinder struct {
 	session *session
 	insert  string
@@ -140,11 +139,7 @@ func oracleText(v *column.Vector, kind column.Kind, row int) string {
 	if v.IsNull(row) {
 		return ""
 	}
-	value := plain(v, row, kind)
-	if isTimestamp(kind) && !strings.Contains(value, ".") {
-		value += ".0"
-	}
-	return value
+	return withFraction(plain(v, row, kind), kind)
 }
 
 func oracleBytes(v *column.Vector, row int) []byte {

@@ -87,6 +87,7 @@ func (s *Scanner) Scan(ctx context.Context, part Range, emit column.Emit) (rows,
 		err = into.failure
 	case ctx.Err() != nil:
 		err = ctx.Err()
+	case errors.Is(err, ErrMomentLost):
 	case s.moment != "" && s.session.judge(err) == momentGone:
 		err = fmt.Errorf("%w (%s)", ErrMomentLost, err.Error())
 	default:
@@ -141,7 +142,7 @@ func (w *where) add(condition string) {
 }
 
 func (w *where) bind(t column.Type, value string) string {
-	w.args = append(w.args, value)
+	w.args = append(w.args, withFraction(value, t.Kind))
 	return w.parameter(len(w.args), t)
 }
 

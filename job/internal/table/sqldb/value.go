@@ -3,6 +3,7 @@ package sqldb
 import (
 	"bytes"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -156,6 +157,14 @@ func plain(texts *column.Vector, row int, kind column.Kind) string {
 		return string(bytes.TrimSuffix(texts.Bytes(row), []byte("+00")))
 	}
 	return string(texts.Bytes(row))
+}
+
+// withFraction gives a timestamp's text a fraction of a second, so that one format reads them all.
+func withFraction(value string, kind column.Kind) string {
+	if isTimestamp(kind) && !strings.Contains(value, ".") {
+		return value + ".0"
+	}
+	return value
 }
 
 // plainScalar is plain for one value.
