@@ -161,7 +161,8 @@ func TestACrashAtEveryOperation(t *testing.T) {
 		t.Run(output.Mode+output.Replace+path.Ext(output.URL), func(t *testing.T) {
 			t.Parallel()
 			crashes := 0
-			for ; crashAndResume(t, output, int64(crashes/2+1), crashes%2 == 1); crashes++ {
+			for crashAndResume(t, output, int64(crashes/2+1), crashes%2 == 1) {
+				crashes++
 			}
 			if t.Logf("%d crashes", crashes); crashes < 200 {
 				t.Error("the job is too small to show much")

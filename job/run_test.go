@@ -134,18 +134,20 @@ func TestAFinishedRunWritesNothing(t *testing.T) {
 }
 
 func TestAChangedJobIsNotResumed(t *testing.T) {
-	for want, change := range map[string]func(*Spec) error{
-		"the query changed":       func(s *Spec) error { s.Query += ", b.id"; return nil },
-		"the param least changed": func(s *Spec) error { s.Params["least"] = "5"; return nil },
-		"the output changed":      func(s *Spec) error { s.Output.Format = "csv"; return nil },
-		"the table b changed":     func(s *Spec) error { s.Tables["b"] = s.Tables["a"]; return nil },
-		"table.csv changed":       func(s *Spec) error { return os.WriteFile(s.Tables["a"].URL[0], []byte("id,k\n1,1\n"), 0o600) },
+	for want, change := range map[string]func(*Spec){
+		"the query changed":       func(s *Spec) { s.Query += ", b.id" },
+		"the param least changed": func(s *Spec) { s.Params["least"] = "5" },
+		"the output changed":      func(s *Spec) { s.Output.Format = "csv" },
+		"the table b changed":     func(s *Spec) { s.Tables["b"] = s.Tables["a"] },
+		"table.csv changed": func(s *Spec) {
+			if err := os.WriteFile(s.Tables["a"].URL[0], []byte("id,k\n1,1\n"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		},
 	} {
 		spec := severalStages(t)
 		interrupt(t, spec, 3)
-		if err := change(spec); err != nil {
-			t.Fatal(err)
-		}
+		change(spec)
 		if _, err := Run(t.Context(), spec, Options{RunID: "night"}); !errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

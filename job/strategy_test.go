@@ -22,13 +22,13 @@ func joinsOf(r *Result) (strategies []string) {
 	return strategies
 }
 
-func shuffled(r *Result) (rows, bytes int64) {
+func shuffledRows(r *Result) (rows int64) {
 	for _, stage := range r.Stages {
 		if stage.Shuffles {
-			rows, bytes = rows+stage.RowsOut, bytes+stage.BytesOut
+			rows += stage.RowsOut
 		}
 	}
-	return rows, bytes
+	return rows
 }
 
 // shop has 20,000 orders and 200,000 items. With skew, half the items belong to order 7.
@@ -65,7 +65,7 @@ func TestEachStrategyShufflesWhatItShould(t *testing.T) {
 	}{{"auto", "broadcast", 210}, {"broadcast", "broadcast", 210}, {"semi-join", "semi-join", 4000}, {"sort-merge", "sort-merge", 200_210}} {
 		spec.Tuning.Join = c.asked
 		rows, result := runRows(t, spec)
-		if count, _ := shuffled(result); rows[0] != "2000" || !slices.Equal(joinsOf(result), []string{c.used}) || count > c.mostRows {
+		if count := shuffledRows(result); rows[0] != "2000" || !slices.Equal(joinsOf(result), []string{c.used}) || count > c.mostRows {
 			t.Errorf("%s gave %s by %v, shuffling %d rows", c.asked, rows[0], joinsOf(result), count)
 		}
 	}
@@ -84,7 +84,7 @@ func TestABroadcastThatDoesNotFitFallsBack(t *testing.T) {
 
 func TestCombinersShuffleLittle(t *testing.T) {
 	rows, result := runRows(t, Spec{Tables: shop(t, false), Query: "SELECT id % 100, count(*) FROM items GROUP BY 1"})
-	if count, _ := shuffled(result); len(rows) != 100 || !slices.Contains(rows, "42,2000") || count >= 2000 {
+	if count := shuffledRows(result); len(rows) != 100 || !slices.Contains(rows, "42,2000") || count >= 2000 {
 		t.Errorf("got %d groups, shuffling %d rows", len(rows), count)
 	}
 }

@@ -27,13 +27,13 @@ func (s *stageJob) failure(ctx context.Context, condition *batchv1.JobCondition)
 		}
 		return pod.DeletionTimestamp != nil // it was stopped, as the Job had failed already
 	})
-	message := fmt.Sprintf("stage %s: Job %s failed: %s", s.Stage.Name, s.name, condition.Message)
+	message := fmt.Sprintf("stage %s: Job %s failed: %s", s.Name, s.name, condition.Message)
 	if len(pods) > 0 {
 		pod := slices.MaxFunc(pods, func(a, b corev1.Pod) int {
 			return cmp.Or(cmp.Compare(a.Annotations[batchv1.JobIndexFailureCountAnnotation], b.Annotations[batchv1.JobIndexFailureCountAnnotation]),
 				cmp.Compare(b.Name, a.Name))
 		})
-		message = fmt.Sprintf("stage %s, pod %s: %s", s.Stage.Name, pod.Name, cause(&pod))
+		message = fmt.Sprintf("stage %s, pod %s: %s", s.Name, pod.Name, cause(&pod))
 	}
 	if invalid {
 		return invalidError(message)
@@ -55,7 +55,7 @@ func (s *stageJob) logFailedPods(ctx context.Context) error {
 	}
 	for _, pod := range pods {
 		if !s.logged[pod.UID] && termination(&pod).ExitCode != exitInvalid {
-			s.log.Warn("a task failed", "stage", s.Stage.Name, "pod", pod.Name, "cause", cause(&pod))
+			s.log.Warn("a task failed", "stage", s.Name, "pod", pod.Name, "cause", cause(&pod))
 		}
 		s.logged[pod.UID] = true
 	}
@@ -133,10 +133,10 @@ func (s *stageJob) stalled(o obstacle) error {
 		s.stall.since, s.stall.patience = time.Now(), o.patience
 	}
 	if min(time.Since(s.stall.since), time.Since(s.worked)) >= o.patience {
-		return fmt.Errorf("stage %s: its pods can't start: %s: %s", s.Stage.Name, o.reason, o.message)
+		return fmt.Errorf("stage %s: its pods can't start: %s: %s", s.Name, o.reason, o.message)
 	}
 	if s.stall.notice.due(o.reason) {
-		s.log.Warn("a pod can't start", "stage", s.Stage.Name, "reason", o.reason, "message", o.message)
+		s.log.Warn("a pod can't start", "stage", s.Name, "reason", o.reason, "message", o.message)
 	}
 	return nil
 }

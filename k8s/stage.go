@@ -46,7 +46,7 @@ func (s *stageJob) manifest(pods int) *batchv1.Job {
 	}
 	container.Env = append(container.Env, argoParamsIn(s.settings)...)
 	object := metav1.ObjectMeta{Name: s.name, Labels: labels(s.spec.Name), OwnerReferences: s.owners}
-	for key, value := range map[string]string{labelRole: "task", labelRun: objectName(s.Run), labelStage: objectName(s.Stage.Name)} {
+	for key, value := range map[string]string{labelRole: "task", labelRun: objectName(s.Run), labelStage: objectName(s.Name)} {
 		metav1.SetMetaDataLabel(&object, key, value)
 		metav1.SetMetaDataLabel(&template.ObjectMeta, key, value)
 	}
@@ -90,7 +90,7 @@ func (s *stageJob) observe(ctx context.Context) error {
 		return nil
 	}
 	if !s.inspected {
-		s.log.Info("adopted a Job", "run", s.Run, "stage", s.Stage.Name, "job", s.name)
+		s.log.Info("adopted a Job", "run", s.Run, "stage", s.Name, "job", s.name)
 	}
 	s.current, s.inspected = current, true
 	if succeeded := int(current.Status.Succeeded); succeeded != s.succeeded {
@@ -137,11 +137,11 @@ func (s *stageJob) grow(ctx context.Context, pods int) error {
 	switch {
 	case err == nil:
 		s.current, s.worked = created, time.Now()
-		s.log.Info("created a Job", "run", s.Run, "stage", s.Stage.Name, "job", s.name, "tasks", s.Tasks, "pods", pods)
+		s.log.Info("created a Job", "run", s.Run, "stage", s.Name, "job", s.name, "tasks", s.Tasks, "pods", pods)
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "quota"):
 		return s.stalled(obstacle{reason: "FailedCreate", message: err.Error(), patience: roomPatience})
 	case apierrors.IsInvalid(err):
-		return invalidf("Kubernetes refuses the Job of stage %s; check the job's kubernetes keys: %v", s.Stage.Name, err)
+		return invalidf("Kubernetes refuses the Job of stage %s; check the job's kubernetes keys: %v", s.Name, err)
 	case !apierrors.IsAlreadyExists(err): // another driver's, or ours if the reply was lost
 		return requestFailed("create", s.name, err)
 	}

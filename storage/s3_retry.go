@@ -71,11 +71,12 @@ func call[In, Out, Option any](ctx context.Context, s *s3Store, method func(cont
 	return output, err
 }
 
-func responseOf(err error) *http.Response {
+// replyOf returns the status and the headers of a failed request, or zeros if there was no reply.
+func replyOf(err error) (int, http.Header) {
 	if failure, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && failure.Response != nil && failure.Response.Response != nil {
-		return failure.Response.Response
+		return failure.Response.StatusCode, failure.Response.Header
 	}
-	return &http.Response{}
+	return 0, nil
 }
 
 func codeOf(err error) string {
@@ -89,7 +90,7 @@ func isTransient(err error) bool {
 	if _, ok := errors.AsType[transient](err); ok || errors.Is(err, errStalled) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return true
 	}
-	switch responseOf(err).StatusCode {
+	switch status, _ := replyOf(err); status {
 	case http.StatusConflict, http.StatusTooManyRequests, http.StatusRequestTimeout:
 		return true // a 409 says that a rival was writing too, not who won
 	}
@@ -104,9 +105,9 @@ func isTransient(err error) bool {
 var errPrecondition = errors.New("precondition failed")
 
 func classify(err error) error {
-	response := responseOf(err)
-	region := response.Header.Get("X-Amz-Bucket-Region")
-	switch status := response.StatusCode; {
+	status, header := replyOf(err)
+	region := header.Get("X-Amz-Bucket-Region")
+	switch {
 	case codeOf(err) == "NoSuchBucket":
 		return classified{ErrNotFound, errors.New("there is no such bucket")}
 	case status == http.StatusNotFound:

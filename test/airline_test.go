@@ -67,7 +67,10 @@ func testKilledAndResumed(t *testing.T, tenon program) {
 		log, err := command.StderrPipe()
 		check(t, err)
 		check(t, command.Start())
-		for lines := bufio.NewScanner(log); lines.Scan() && !strings.Contains(lines.Text(), stage); {
+		for lines := bufio.NewScanner(log); lines.Scan(); {
+			if strings.Contains(lines.Text(), stage) {
+				break
+			}
 		}
 		check(t, command.Process.Kill())
 		_ = command.Wait()

@@ -105,7 +105,7 @@ func testStoppedArgoStep(n *namespace) {
 	n.start(n.argoStep(slowPods), "first", "backfill(0)", arguments)
 	run := n.awaitRunning("map").Labels["tenon/run"]
 	n.kubectl("delete", "pod", "first")
-	n.awaitNone("jobs,pods")
+	n.awaitNothingLeft()
 	n.wantRows(nil)
 
 	n.start(n.argoStep(), "second", "backfill(1)", arguments)

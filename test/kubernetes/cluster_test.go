@@ -181,10 +181,10 @@ func (n *namespace) evict(kind string) {
 		name := n.awaitRunning(kind).Name
 		n.pipe(fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, name),
 			"create", "--raw", fmt.Sprintf("/api/v1/namespaces/%s/pods/%s/eviction", n.name, name), "--filename=-")
-		switch end := n.awaitEnd(name); {
-		case end.ExitCode == 1:
+		switch n.awaitEnd(name).ExitCode {
+		case 1:
 			return
-		case end.ExitCode == 137:
+		case 137:
 			n.t.Fatalf("the evicted pod %s had to be killed", name)
 		}
 	}
@@ -208,7 +208,7 @@ func (n *namespace) awaitJob(name, condition string) {
 	n.kubectl("wait", "job/"+name, "--for=condition="+condition, "--timeout=30s")
 }
 
-func (n *namespace) awaitNone(resources string, args ...string) {
+func (n *namespace) awaitNothingLeft() {
 	n.t.Helper()
-	n.await("no "+resources+" to be left", func() bool { return n.kubectl(append([]string{"get", resources, "--output=name"}, args...)...) == "" })
+	n.await("no Job or pod to be left", func() bool { return n.kubectl("get", "jobs,pods", "--output=name") == "" })
 }

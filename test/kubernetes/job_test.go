@@ -151,7 +151,7 @@ func testBadRow(n *namespace) {
 	manifests := n.apply("tables.orders={url: '${LAKE}/bad.csv', types: {cents: INTEGER}}", "query=SELECT * FROM orders", "tuning.splitSize=1Mi")
 	n.wantFinalFailure("driver", "bad.csv", "123458", "cents")
 	n.pipe(manifests, "delete", "--filename=-")
-	n.awaitNone("jobs,pods")
+	n.awaitNothingLeft()
 }
 
 func testDamagedPage(n *namespace) {
@@ -172,6 +172,6 @@ func testDelete(n *namespace) {
 	manifests := n.apply(slowPods)
 	n.awaitRunning("map")
 	n.pipe(manifests, "delete", "--filename=-")
-	n.awaitNone("jobs,pods")
+	n.awaitNothingLeft()
 	n.wantRows(nil)
 }

@@ -43,7 +43,7 @@ func testObstacles(n *namespace) {
 		if status != 1 || !strings.Contains(log, c.reason) || !strings.Contains(log, " --run ") {
 			n.t.Errorf("want %s and how to resume, but the exit status is %d\n%s", c.reason, status, log)
 		}
-		n.awaitNone("jobs,pods")
+		n.awaitNothingLeft()
 	}
 }
 

@@ -36,7 +36,7 @@ func newAccumulator(call plan.Call) accumulator {
 type state struct{ values *column.Vector }
 
 func (s state) grow(groups int)                 { s.values.AppendNulls(groups - s.values.Len) }
-func (s state) result() (*column.Vector, error) { return s.values, nil }
+func (s state) result() (*column.Vector, error) { return s.values, nil } //nolint:unparam // for the interface
 func (s state) size() int                       { return s.values.Size() }
 func (s state) reset()                          { s.values.Reset() }
 
@@ -146,7 +146,7 @@ func (e *extreme[T]) add(groups []uint32, arg *column.Vector) {
 			low, high = high, low
 		}
 		// NaN follows every other value.
-		if !arg.IsNull(row) && (empty[group] || low < high || high != high) { //nolint:gocritic,staticcheck // tests for NaN
+		if !arg.IsNull(row) && (empty[group] || low < high || high != high) { //nolint:gocritic // tests for NaN
 			best[group], empty[group] = value, false
 		}
 	}

@@ -38,7 +38,7 @@ func scalars() map[string]*schema {
 	return map[string]*schema{
 		"text":     {Type: []string{"string", "number", "boolean", "null"}},
 		"variable": {Type: []string{"string", "null"}, Pattern: `^$|\$\{`},
-		"boolean":  kind("true or false", "boolean", `[Tt]rue|TRUE|[Ff]alse|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF`),
+		"boolean":  kind("true or false", "boolean", `true|True|TRUE|false|False|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF`),
 		"integer":  kind("A whole number", "integer", `[+-]?[\d_]+`),
 		"size":     kind("Bytes, as a Kubernetes quantity: 64Ki, 512Mi, 2Gi, 500M", "number", number+`(`+exponent+`)?`),
 		"quantity": kind("A Kubernetes quantity: 2, 0.5, 500m", "number", number+`([mun]|`+exponent+`)?`),

@@ -28,9 +28,9 @@ type row struct {
 	id int64
 }
 
-// rowsOf returns the ids [from, to), with the keys that key gives.
-func rowsOf(from, to int, key func(id int) int) (rows []row) {
-	for id := from; id < to; id++ {
+// rowsOf returns the ids below count, with the keys that key gives.
+func rowsOf(count int, key func(id int) int) (rows []row) {
+	for id := range count {
 		rows = append(rows, row{strconv.Itoa(key(id)), int64(id)})
 	}
 	return rows

@@ -236,7 +236,7 @@ func TestPublishToS3(t *testing.T) {
 func TestManyRunsAtOnce(t *testing.T) {
 	for _, mode := range []string{modeAppend, modeOverwrite} {
 		l := localLake(t)
-		target, rows := l.resolve(Target{Mode: mode}), rowsOf(0, 24, func(id int) int { return id / 2 })
+		target, rows := l.resolve(Target{Mode: mode}), rowsOf(24, func(id int) int { return id / 2 })
 		var group errgroup.Group
 		for own := range slices.Chunk(rows, 2) {
 			files := l.write(target, own[:1], own[1:])

@@ -31,7 +31,7 @@ func (l lake) duckDB(query string) string {
 func TestNameOrderIsRowOrder(t *testing.T) {
 	l := localLake(t)
 	const fileSize = 10_000
-	target, rows := l.resolve(Target{Ordered: true, FileSize: fileSize}), rowsOf(0, 80_000, modulo(7))
+	target, rows := l.resolve(Target{Ordered: true, FileSize: fileSize}), rowsOf(80_000, modulo(7))
 	var files []File
 	for i, task := range []int{0, 9, 10, maxNumber - 1} {
 		a := l.newAttempt(target, task)
@@ -97,7 +97,7 @@ func TestWritersShareFiles(t *testing.T) {
 			l := localLake(t)
 			counter := &openCounter{Store: l.store}
 			l.store = counter
-			target, rows := l.resolve(Target{PartitionBy: c.by}), rowsOf(0, count, c.key)
+			target, rows := l.resolve(Target{PartitionBy: c.by}), rowsOf(count, c.key)
 			a := l.newAttempt(target, 0)
 			var group errgroup.Group
 			for share := range slices.Chunk(rows, count/writers) {
@@ -125,7 +125,7 @@ func TestPartitionsKeepTheirOrder(t *testing.T) {
 	for seed := range uint64(8) {
 		l, random := localLake(t), rand.New(rand.NewPCG(seed, 0))
 		key, left := 0, 0
-		rows := rowsOf(0, 150_000, func(int) int {
+		rows := rowsOf(150_000, func(int) int {
 			if left--; left < 0 {
 				key, left = random.IntN(4), random.IntN(1<<random.IntN(17))
 			}
@@ -168,7 +168,7 @@ func TestHiveValues(t *testing.T) {
 func TestTooManyPartitions(t *testing.T) {
 	l := localLake(t)
 	a := l.newAttempt(l.resolve(Target{PartitionBy: []string{"id"}}), 0)
-	l.wantInvalid(feed(t.Context(), a, rowsOf(0, maxPartitions+1, modulo(1))), "over 100000 partitions")
+	l.wantInvalid(feed(t.Context(), a, rowsOf(maxPartitions+1, modulo(1))), "over 100000 partitions")
 	l.must(a.Abort(t.Context()))
 	l.wantNoLitter()
 }
@@ -188,7 +188,7 @@ func TestEmptyResultKeepsItsColumns(t *testing.T) {
 
 func TestEmptyTaskAddsNoPartition(t *testing.T) {
 	l := localLake(t)
-	l.run(l.resolve(Target{PartitionBy: []string{"k"}}), nil, rowsOf(0, 3, modulo(1)))
+	l.run(l.resolve(Target{PartitionBy: []string{"k"}}), nil, rowsOf(3, modulo(1)))
 	if names := l.read().names; len(names) != 1 {
 		t.Errorf("the output holds %v", names)
 	}
@@ -197,7 +197,7 @@ func TestEmptyTaskAddsNoPartition(t *testing.T) {
 
 func TestAbort(t *testing.T) {
 	l := localLake(t)
-	target, rows := l.resolve(Target{FileSize: 5000}), rowsOf(0, 3000, modulo(3))
+	target, rows := l.resolve(Target{FileSize: 5000}), rowsOf(3000, modulo(3))
 	unfinished := l.newAttempt(target, 0)
 	l.must(unfinished.NewWriter(t.Context(), testMemory).Write(batchOf(rows)))
 	l.must(unfinished.Abort(t.Context()))
@@ -218,7 +218,7 @@ func TestDamagedSpillIsDetected(t *testing.T) {
 	for _, at := range []int{0, checksumSize, checksumSize + 8, segmentHead, segmentHead + 9} {
 		s, aside := spill{types: []column.Type{testFields[0].Type, testFields[1].Type}}, chain{}
 		for range 2 {
-			lake{TB: t}.must(s.add(&aside, batchOf(rowsOf(0, 9, modulo(2)))))
+			lake{TB: t}.must(s.add(&aside, batchOf(rowsOf(9, modulo(2)))))
 		}
 		s.tail[int(aside.last.offset)+at] ^= 4
 		if err := s.drain(&aside, func(*column.Batch) error { return nil }); !errors.Is(err, errDamagedSpill) {

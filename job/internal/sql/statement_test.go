@@ -193,9 +193,9 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestRefusalShowsTheLine(t *testing.T) {
-	_, _, err := bind("SELECT 1\r\nFROM t\r\n\tWHERE s = 'é' AND yaer = 1\r\nLIMIT 1")
-	want := `query, line 3, column 20: unknown column "yaer"; did you mean "year"?
-   WHERE s = 'é' AND yaer = 1
+	_, _, err := bind("SELECT 1\r\nFROM t\r\n\tWHERE s = 'é' AND yezr = 1\r\nLIMIT 1")
+	want := `query, line 3, column 20: unknown column "yezr"; did you mean "year"?
+   WHERE s = 'é' AND yezr = 1
                      ^`
 	if err == nil || err.Error() != want {
 		t.Errorf("got %v\nwant %s", err, want)
