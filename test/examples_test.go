@@ -13,6 +13,7 @@ import (
 var examples = map[string]struct {
 	file string // where the rows go, in any order; "" for standard output
 	rows string
+	jobs []string // to run in order, if there is more than job.yaml
 }{
 	"airline": {file: "out/flights.tsv", rows: `Code	Description	FlightDate	UniqueCarrier	FlightNum	Origin	Dest	DepTime	ArrDelay	Distance
 XA	Example Air	2008-01-01	XA	101	ATL	ORD	710	-4	606
@@ -41,6 +42,14 @@ music,1,1
 music,2,2
 ,3,1
 `},
+	"query-log-db": {jobs: []string{"load.yaml", "job.yaml", "show.yaml"}, rows: `category,user_id,cnt
+books,1,3
+books,3,1
+garden,2,1
+music,1,1
+music,2,2
+,3,1
+`},
 	"latest-per-key": {rows: `order_id,changed_at,status
 1,2024-03-03 16:45:00,delivered
 2,2024-03-01 12:00:00,cancelled
@@ -58,9 +67,15 @@ func testExamples(t *testing.T, tenon program) {
 		t.Fatalf("the examples are %v (%v), but %d have their rows here", jobs, err, len(examples))
 	}
 	for name, example := range examples {
+		if example.jobs == nil {
+			example.jobs = []string{"job.yaml"}
+		}
 		t.Run(name, func(t *testing.T) {
 			for range 2 { // as a reader of the README will
-				rows := []byte(succeed(t, tenon.command("run", filepath.Join(folder, name, "job.yaml"))))
+				var rows []byte
+				for _, job := range example.jobs {
+					rows = []byte(succeed(t, tenon.command("run", filepath.Join(folder, name, job))))
+				}
 				if example.file != "" {
 					rows, err = os.ReadFile(filepath.Join(folder, name, example.file))
 					check(t, err)

@@ -28,21 +28,28 @@ func PostgresProgram(t testing.TB, name string) string {
 	return Program(t, name, "install Debian's postgresql")
 }
 
-// Postgres starts a server that lives until t ends.
+// Postgres starts a server on loopback that lives until t ends.
 func Postgres(t testing.TB) *DatabaseServer {
 	t.Helper()
+	return PostgresAt(t, FreeAddress(t))
+}
+
+// PostgresAt is Postgres at a host:port of this machine.
+func PostgresAt(t testing.TB, address string) *DatabaseServer {
+	t.Helper()
 	initdb, postgres, folder := PostgresProgram(t, "initdb"), PostgresProgram(t, "postgres"), serverFolder(t)
-	s := &DatabaseServer{Address: FreeAddress(t), scheme: "postgres", driver: "pgx"}
+	s := &DatabaseServer{Address: address, scheme: "postgres", driver: "pgx"}
 	s.source = func(database string) string {
 		return fmt.Sprintf("postgres://tenon:%s@%s/%s?timezone=UTC", DatabasePassword, s.Address, database)
 	}
 	host, port, _ := net.SplitHostPort(s.Address)
 	writeServerFile(t, folder+"/password", DatabasePassword)
-	runIn(t, folder, initdb, "-D", "data", "-U", "tenon", "--pwfile", "password", "--auth", "password", "--no-sync", "--no-locale", "-E", "UTF8")
+	writeServerFile(t, folder+"/hba.conf", "host all all all password\n")
+	runIn(t, folder, initdb, "-D", "data", "-U", "tenon", "--pwfile", "password", "--no-sync", "--no-locale", "-E", "UTF8")
 	s.admin = OpenDatabase(t, "", s.driver, s.source("postgres"))
 	// Its zone and style of dates are such that a client which relies on the defaults goes wrong.
 	serve(t, inFolder(folder, postgres, "-D", "data", "-h", host, "-p", port, "-k", "", "-F",
-		"-c", "timezone=Europe/Berlin", "-c", "datestyle=German"), syscall.SIGQUIT, s.admin.DB.Ping)
+		"-c", "hba_file="+folder+"/hba.conf", "-c", "timezone=Europe/Berlin", "-c", "datestyle=German"), syscall.SIGQUIT, s.admin.DB.Ping)
 	return s
 }
 

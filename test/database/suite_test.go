@@ -1,0 +1,149 @@
+package database
+
+import (
+	"encoding/json"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tenon/tenon/job"
+	"github.com/tenon/tenon/test/testenv"
+)
+
+func TestDatabases(t *testing.T) {
+	tenon, postgres, mariaDB := testenv.Tenon(t), testenv.Postgres(t), testenv.MariaDB(t)
+	for name, test := range map[string]func(*user){
+		"reference job":        testReferenceJob,
+		"join with files":      testJoinWithFiles,
+		"one table twice":      testOneTableTwice,
+		"in place":             testInPlace,
+		"time zones":           testTimeZones,
+		"pushdown":             testPushdown,
+		"connections":          testConnections,
+		"faults":               testFaults,
+		"new password":         testNewPassword,
+		"manifests":            testManifests,
+		"killed in PostgreSQL": func(u *user) { testKilledAtEachStep(u, u.postgres) },
+		"killed in MariaDB":    func(u *user) { testKilledAtEachStep(u, u.mariaDB) },
+		"killed in SQLite":     testKilledInSQLite,
+		"two drivers":          testTwoDrivers,
+		"clean":                testClean,
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := &user{T: t, tenon: tenon, folder: t.TempDir(), postgres: postgres.Database(t), mariaDB: mariaDB.Database(t)}
+			u.env = []string{"PG=" + u.postgres.URL, "MARIA=" + u.mariaDB.URL}
+			t.Parallel()
+			test(u)
+		})
+	}
+}
+
+// user has a folder and two empty databases, whose URLs are in the variables PG and MARIA.
+type user struct {
+	*testing.T
+	tenon, folder     string
+	env               []string
+	postgres, mariaDB *testenv.Database
+}
+
+func (u *user) check(err error) {
+	u.Helper()
+	if err != nil {
+		u.Fatal(err)
+	}
+}
+
+func (u *user) equal(what string, got, want any) {
+	u.Helper()
+	if got != want {
+		u.Errorf("%s:\n got %v\nwant %v", what, got, want)
+	}
+}
+
+func (u *user) holds(d *testenv.Database, query, want string) {
+	u.Helper()
+	u.equal(query, d.Query(u, query), want)
+}
+
+func (u *user) write(name, text string) {
+	u.Helper()
+	u.check(os.WriteFile(filepath.Join(u.folder, name), []byte(text), 0o600))
+}
+
+// process is a started command on job.yaml.
+type process struct {
+	*exec.Cmd
+	out, log strings.Builder
+}
+
+func (u *user) start(verb string, args ...string) *process {
+	u.Helper()
+	p := &process{Cmd: exec.CommandContext(u.Context(), u.tenon, append([]string{verb, "job.yaml", "--set=work=work"}, args...)...)}
+	p.Dir, p.Env, p.Stdout, p.Stderr = u.folder, append(os.Environ(), u.env...), &p.out, &p.log
+	u.check(p.Start())
+	return p
+}
+
+// wait returns the exit status, or -1 after a signal. Nothing that the process printed or left may hold the password.
+func (u *user) wait(p *process) int {
+	u.Helper()
+	_ = p.Wait() // The status tells.
+	u.hasNoPassword("the output", p.out.String()+p.log.String())
+	u.check(fs.WalkDir(os.DirFS(u.folder), ".", func(name string, _ fs.DirEntry, _ error) error {
+		data, _ := os.ReadFile(filepath.Join(u.folder, name)) // It may be a folder, or another process may have removed it.
+		u.hasNoPassword(name, string(data))
+		return nil
+	}))
+	return p.ProcessState.ExitCode()
+}
+
+func (u *user) hasNoPassword(where, text string) {
+	u.Helper()
+	if strings.Contains(text, testenv.DatabasePassword) {
+		u.Errorf("%s has the password: %.2000s", where, text)
+	}
+}
+
+// expect runs a command, which must end with the given status.
+func (u *user) expect(status int, verb string, args ...string) *process {
+	u.Helper()
+	p := u.start(verb, args...)
+	if got := u.wait(p); got != status {
+		u.Fatalf("%v exits with %d, want %d:\n%s", p.Args[1:], got, status, &p.log)
+	}
+	return p
+}
+
+func (u *user) run(args ...string) (result job.Result) {
+	u.Helper()
+	u.check(json.Unmarshal([]byte(u.expect(0, "run", append(args, "--json")...).out.String()), &result))
+	return result
+}
+
+func (u *user) prints(want string, args ...string) {
+	u.Helper()
+	u.equal("the rows", strings.Join(strings.Split(strings.TrimSpace(u.expect(0, "run", args...).out.String()), "\n")[1:], " "), want)
+}
+
+func (u *user) says(p *process, part string) {
+	u.Helper()
+	if !strings.Contains(p.log.String(), part) {
+		u.Errorf("%v doesn't say %q:\n%s", p.Args[1:], part, &p.log)
+	}
+}
+
+// tables lists a database's tables whose names are like a pattern.
+func (u *user) tables(d *testenv.Database, pattern string) string {
+	u.Helper()
+	from := "information_schema.tables WHERE table_schema = 'public'"
+	switch {
+	case d == u.mariaDB:
+		from = "information_schema.tables WHERE table_schema = DATABASE()"
+	case d != u.postgres:
+		from = "(SELECT tbl_name table_name FROM sqlite_master WHERE type = 'table') WHERE true"
+	}
+	return d.Query(u, "SELECT table_name FROM "+from+" AND table_name LIKE '"+pattern+"' ORDER BY 1")
+}
