@@ -27,6 +27,7 @@ func TestOnACluster(t *testing.T) {
 	}{ // the slowest first
 		{"evictions", testEvictions},
 		{"apply", testApply},
+		{"database", testDatabase},
 		{"Argo step", testArgoStep},
 		{"stopped Argo step", testStoppedArgoStep},
 		{"example", testExample},

@@ -1,0 +1,48 @@
+//go:build kubernetes
+
+package kubernetes
+
+import (
+	"net"
+	"os"
+	"strings"
+
+	"github.com/tenon/tenon/test/testenv"
+)
+
+// testDatabase joins orders in PostgreSQL with customers in S3, into a table.
+func testDatabase(n *namespace) {
+	host := os.Getenv("TENON_TEST_HOST")
+	if host == "" {
+		testenv.Missing(n.t, "TENON_TEST_HOST is not set: run test/cluster/test.sh, or see test/kubernetes/doc.go")
+	}
+	_, port, _ := net.SplitHostPort(testenv.FreeAddress(n.t))
+	db := testenv.PostgresAt(n.t, net.JoinHostPort(host, port)).Database(n.t)
+	db.Exec(n.t, "CREATE TABLE orders AS SELECT id, id * 7 % 250000 customer FROM generate_series(1, 300000) id", "ANALYZE orders")
+	n.kubectl("create", "secret", "generic", "database", "--from-literal=DATABASE_URL="+db.URL)
+
+	n.pipe(n.run(n.t, append([]string{"render", "testdata/database.yaml"}, n.flags()...)...), "apply", "--filename=-")
+	n.awaitJob("database", "complete")
+
+	const tally = "SELECT count(*), count(DISTINCT id), sum(id), sum(hashtext(id || name)) FROM "
+	want := db.Query(n.t, tally+"(SELECT id, 'customer-' || customer AS name FROM orders WHERE customer < 200000) expected")
+	if got := db.Query(n.t, tally+"joined"); got != want {
+		n.t.Errorf("got %s, want %s", got, want)
+	}
+	if tables := db.Query(n.t, "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1"); tables != "joined orders tenon_runs" {
+		n.t.Errorf("the tables are %s", tables)
+	}
+	readers := 0
+	for _, pod := range n.pods("map") {
+		if strings.Contains(stageOf(pod), "orders") {
+			readers++
+		}
+	}
+	if readers < 2 {
+		n.t.Errorf("%d pods read the table, so none shared a snapshot", readers)
+	}
+	shown := n.kubectl("get", "jobs,pods,configmaps", "--output=yaml") + n.kubectl("logs", "--selector=app.kubernetes.io/name=tenon", "--tail=-1")
+	if strings.Contains(shown, testenv.DatabasePassword) || !strings.Contains(shown, "${DATABASE_URL}") {
+		n.t.Errorf("the manifests and logs should have the variable, and not the password:\n%s", shown)
+	}
+}
