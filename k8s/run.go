@@ -86,11 +86,12 @@ func checkURLs(s *job.Spec) error {
 	if s.Output != nil {
 		urls["output"] = []string{s.Output.URL}
 	}
-	if s.Work != "" {
+	switch {
+	case s.Work != "":
 		urls["work"] = []string{s.Work}
-	} else if s.Output == nil {
+	case s.Output == nil:
 		return invalidf("on Kubernetes, a job needs an output or a work folder in S3; set output to s3://bucket/folder/")
-	} else if s.Output.Table != "" {
+	case s.Output.Table != "":
 		return invalidf("on Kubernetes, a job that writes to a database needs a work folder in S3; set work to s3://bucket/folder/")
 	}
 	for _, key := range slices.Sorted(maps.Keys(urls)) {

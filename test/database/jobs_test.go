@@ -137,7 +137,7 @@ func testFaults(u *user) {
 			"tables.t.url=${ELSEWHERE}":      "_absent",
 			"tables.t.url=${MALFORMED}":      "%2F",
 			"tables.t.table=absent":          "absent",
-			"query=SELECT nmae FROM t":       "nmae",
+			"query=SELECT title FROM t":      "title",
 			"query=SELECT id AS di FROM t":   `no column "di"`,
 			"query=SELECT name FROM t":       `can't hold "abcd"`,
 			"query=SELECT name AS id FROM t": `column "id"`,

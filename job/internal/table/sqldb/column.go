@@ -21,9 +21,10 @@ type Column struct {
 	Inexact bool  `json:"inexact,omitempty"` // it keeps a decimal as a 64-bit integer or float
 	Opaque  bool  `json:"opaque,omitempty"`  // its values are read as Type, but don't compare as those of Type do
 
-	Cast     string `json:"cast,omitempty"`     // the type that staged values must be cast to, if any
-	Required bool   `json:"required,omitempty"` // it is NOT NULL and has no default
-	Refusal  string `json:"refusal,omitempty"`  // why it can't be written, if it can't
+	Cast      string `json:"cast,omitempty"`      // the type that staged values must be cast to, if any
+	Required  bool   `json:"required,omitempty"`  // it is NOT NULL and has no default
+	Unindexed bool   `json:"unindexed,omitempty"` // no index has it, in a database that would then read the whole table for each row of a join
+	Refusal   string `json:"refusal,omitempty"`   // why it can't be written, if it can't
 }
 
 // declaration is a type in a database's SQL, such as "numeric(9, 2)".

@@ -199,7 +199,7 @@ func (mysql) declare(t column.Type, keyColumns int) string {
 
 func (m mysql) columns(ctx context.Context, s *session, table tableName) (columns []Column, err error) {
 	rows, err := s.query(ctx, `SELECT COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, IS_NULLABLE = 'NO' AND COLUMN_DEFAULT IS NULL AND EXTRA = ''
-			AND DATA_TYPE <> 'enum', EXTRA LIKE '%VIRTUAL%' OR EXTRA LIKE '%STORED%'
+			AND DATA_TYPE <> 'enum', EXTRA LIKE '%VIRTUAL%' OR EXTRA LIKE '%STORED%', COLUMN_KEY
 		FROM information_schema.COLUMNS WHERE `+inSchema+" AND TABLE_NAME = ? ORDER BY ORDINAL_POSITION", table.Schema, table.Table)
 	if err != nil || len(rows) == 0 {
 		return nil, err
@@ -209,7 +209,7 @@ func (m mysql) columns(ctx context.Context, s *session, table tableName) (column
 		if c.Required = row[3] == "1"; row[2] != "" {
 			c.Declared += " COLLATE " + row[2]
 		}
-		if row[4] == "1" {
+		if c.Unindexed = row[5] == ""; row[4] == "1" {
 			c.Refusal = generatedColumn
 		}
 		columns = append(columns, c)

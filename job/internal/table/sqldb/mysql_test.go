@@ -17,6 +17,7 @@ var mariaDBProduct = product{
 		"own types":       testMySQLTypes,
 		"zero dates":      testMySQLZeroDates,
 		"caseless keys":   testMySQLCaselessKeys,
+		"unindexed key":   testMySQLUnindexedKey,
 		"no transactions": testMySQLWithoutTransactions,
 	},
 }
@@ -24,7 +25,7 @@ var mariaDBProduct = product{
 func testMySQLTypes(d *database) {
 	d.exec("CREATE TABLE t (u bigint unsigned, m mediumint unsigned, o tinyint(1), b bit(9), y year, f float, e enum('calm'), j json, "+
 		"z timestamp NULL, l varchar(9) CHARACTER SET latin1, w decimal(65,2), v varbinary(9))", "CREATE TABLE copied LIKE t")
-	d.insert("t", `18446744073709551615, 16777215, 7, 257, 2024, 1.2345678, 'calm', '{"a": 1}', '2025-01-01 07:00', 'é', 1.25, x'00ff'`)
+	d.insert(`18446744073709551615, 16777215, 7, 257, 2024, 1.2345678, 'calm', '{"a": 1}', '2025-01-01 07:00', 'é', 1.25, x'00ff'`)
 	const row = `18446744073709551615|16777215|7|257|2024|1.2345678|calm|{"a": 1}|2025-01-01 07:00:00+00|é|1.25|\x00\xFF`
 	r := d.describe(Source{Table: "t"})
 	d.reads(r, row)
@@ -42,7 +43,7 @@ func testMySQLZeroDates(d *database) {
 	d.exec("CREATE TABLE t (day date)")
 	for _, value := range []string{"0000-00-00", "2021-07-00"} {
 		d.exec("DELETE FROM t")
-		d.insert("t", "'"+value+"'", "'2021-07-09'")
+		d.insert("'"+value+"'", "'2021-07-09'")
 		_, err := d.scan(d.describe(Source{Table: "t"}))
 		d.refuses(err, `column "day"`, value, "types: {day: VARCHAR}")
 		d.reads(d.describe(Source{Table: "t", SplitBy: "day", Types: map[string]string{"day": "VARCHAR"}}), value+" 2021-07-09")
@@ -52,6 +53,15 @@ func testMySQLZeroDates(d *database) {
 func testMySQLCaselessKeys(d *database) {
 	d.exec("CREATE TABLE t (k <caseless text>, n int)")
 	d.refuses(d.write(d.target("t", "upsert", "k VARCHAR; n INTEGER", "k"), "a|1", "A|2"), "2 rows have the key")
+}
+
+func testMySQLUnindexedKey(d *database) {
+	t := d.target("t", "upsert", "a INTEGER; b INTEGER", "a", "b")
+	d.equal("warnings of a new table", len(d.begin(t).target.Warnings), 0)
+	d.exec("CREATE TABLE t (a int, b int)")
+	d.equal("warnings without an index", len(d.begin(t).target.Warnings), 1)
+	d.exec("CREATE INDEX i ON t (b, a)")
+	d.equal("warnings with one", len(d.begin(t).target.Warnings), 0)
 }
 
 func testMySQLWithoutTransactions(d *database) {

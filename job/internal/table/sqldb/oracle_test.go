@@ -39,7 +39,7 @@ func emptyOracleSchema(t testing.TB, url string) *testenv.Database {
 
 func testOracleNumber(d *database) {
 	d.exec("CREATE TABLE t (n NUMBER)", "CREATE TABLE copied (n NUMBER)")
-	d.insert("t", "0.000000000007", "0.000000000008", "31415926535897932384626433")
+	d.insert("0.000000000007", "0.000000000008", "31415926535897932384626433")
 	rows := []string{"0.000000000007", "0.000000000008", "31415926535897932384626433.000000000000"}
 	r := d.describe(Source{Table: "t"})
 	d.equal("type", typesOf(r), "DECIMAL(38,12)")
@@ -47,7 +47,7 @@ func testOracleNumber(d *database) {
 	d.copy(r, "copied")
 	d.holds("SELECT COUNT(*) FROM t JOIN copied ON t.n = copied.n", "3")
 
-	d.insert("t", "0.0000000000001")
+	d.insert("0.0000000000001")
 	if doubt := d.describe(Source{Table: "t"}).Doubts[0]; !strings.Contains(doubt, "types: {N: VARCHAR}") {
 		d.Errorf("of numbers that need 39 digits, the doubt is %q", doubt)
 	}
@@ -55,7 +55,7 @@ func testOracleNumber(d *database) {
 
 func testOracleDate(d *database) {
 	d.exec("CREATE TABLE t (d DATE, z TIMESTAMP WITH TIME ZONE)")
-	d.insert("t", "TO_DATE('2022-11-05 06:15:00', 'YYYY-MM-DD HH24:MI:SS'), TIMESTAMP '2022-11-05 09:00:00 +02:00'",
+	d.insert("TO_DATE('2022-11-05 06:15:00', 'YYYY-MM-DD HH24:MI:SS'), TIMESTAMP '2022-11-05 09:00:00 +02:00'",
 		"TO_DATE('2022-11-05 21:40:09', 'YYYY-MM-DD HH24:MI:SS'), NULL")
 	r := d.describe(Source{Table: "t", SplitBy: "d"})
 	d.equal("type", r.Fields[0].Type.String(), "TIMESTAMP")
@@ -71,7 +71,7 @@ func testOracleCLOB(d *database) {
 
 func testOracleMoment(d *database) {
 	d.exec("CREATE TABLE t (id NUMBER(9) PRIMARY KEY)")
-	d.insert("t", "1", "100")
+	d.insert("1", "100")
 	r := d.describe(Source{Table: "t"})
 	if !r.Pinned && !strings.HasPrefix(d.URL, "h2:") { // The user may lack the privilege, and the table is very new.
 		return

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,6 +42,9 @@ func (postgres) connector(url string, purpose purpose) (driver.Connector, []stri
 	return stdlib.GetConnector(*config), []string{setup}, nil
 }
 
+// lastingClasses start the codes of errors in a statement, its data or its privileges.
+var lastingClasses = []string{"0A", "21", "22", "23", "27", "28", "2F", "3D", "42", "44", "54", "P0"}
+
 func (postgres) judge(err error) verdict {
 	e, ok := errors.AsType[*pgconn.PgError](err)
 	switch {
@@ -51,7 +55,7 @@ func (postgres) judge(err error) verdict {
 	// The second is a lock's timeout. A scan that waits behind an ALTER TABLE, which waits for the pin, would wait for ever.
 	case e.Routine == "ImportSnapshot" || e.Routine == "SetTransactionSnapshot" || e.Code == "55P03" || e.Code == "72000":
 		return momentGone
-	case strings.Contains(" 0A 21 22 23 27 28 2F 3D 42 44 54 P0 ", " "+e.Code[:min(len(e.Code), 2)]+" ") || e.Code == "25006":
+	case slices.Contains(lastingClasses, e.Code[:min(len(e.Code), 2)]) || e.Code == "25006":
 		return lasting
 	}
 	return passing

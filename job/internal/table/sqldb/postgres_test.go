@@ -32,7 +32,7 @@ func testPostgresTypes(d *database) {
 	d.exec("CREATE TYPE mood AS ENUM ('calm')", "CREATE DOMAIN positive AS int CHECK (VALUE > 0)",
 		"CREATE TABLE t (u uuid, j jsonb, a int[], m mood, p positive, z timestamptz, f float8, d date, s timestamp, i interval, b bytea)",
 		"CREATE TABLE copied (LIKE t)")
-	d.insert("t", `'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11', '{"a":[1]}', '{1,NULL}', 'calm', 7, '2025-01-01 09:00+02', 'NaN', '0044-03-15 BC', `+
+	d.insert(`'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11', '{"a":[1]}', '{1,NULL}', 'calm', 7, '2025-01-01 09:00+02', 'NaN', '0044-03-15 BC', ` +
 		`'-infinity', '14 months 1 second', '\x00ff'`)
 	const row = `a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11|{"a": [1]}|{1,NULL}|calm|7|2025-01-01 07:00:00+00|nan|0044-03-15 (BC)|-infinity|` +
 		`1 year 2 months 00:00:01|\x00\xFF`
@@ -70,7 +70,7 @@ func testPostgresNumerics(d *database) {
 
 func testPostgresBareNumeric(d *database) {
 	d.exec("CREATE TABLE t AS SELECT 1.5::numeric n FROM generate_series(1, 10000)")
-	d.insert("t", "0.125")
+	d.insert("0.125")
 	_, err := d.scan(d.describe(Source{Table: "t"}))
 	d.refuses(err, `column "n" holds "0.125"`, `types: {n: "DECIMAL(38,3)"}`)
 	d.reads(d.describe(Source{Table: "t", Types: map[string]string{"n": "DECIMAL(38,3)"}}), "0.125"+strings.Repeat(" 1.500", 10000))

@@ -133,8 +133,9 @@ type copier struct {
 }
 
 func (l *copier) load(ctx context.Context, b *column.Batch) error {
-	data := append(l.buffer[:0], "PGCOPY\n\xFF\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"...)
-	data = slices.Grow(data, b.Size()+b.Rows*(2+4*len(b.Columns)))
+	const header = "PGCOPY\n\xFF\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+	data := slices.Grow(l.buffer[:0], len(header)+b.Size()+b.Rows*(2+4*len(b.Columns)))
+	data = append(data, header...)
 	for row := range b.Rows {
 		data = binary.BigEndian.AppendUint16(data, uint16(len(b.Columns)))
 		for _, v := range b.Columns {

@@ -14,7 +14,7 @@ import (
 func testSplits(d *database) {
 	d.exec("CREATE TABLE t (k <bigint>)")
 	rows := []string{"NULL", "NULL", "0", "25", "50", "75", "100"}
-	d.insert("t", rows...)
+	d.insert(rows...)
 	source := Source{Table: "t", SplitBy: "K", Connections: 5}
 	r := d.describe(source)
 	d.equal("ranges", len(r.Ranges(4)), 4)
@@ -22,7 +22,7 @@ func testSplits(d *database) {
 	d.reads(r, sorted(rows))
 
 	outside := []string{"-1", "101", "-9223372036854775808", "9223372036854775807"}
-	d.insert("t", outside...)
+	d.insert(outside...)
 	d.reads(r, sorted(append(rows, outside...)))
 	d.reads(d.describe(source), sorted(append(rows, outside...)))
 
@@ -78,7 +78,7 @@ func testOneMoment(d *database) {
 
 func testQuery(d *database) {
 	d.exec("CREATE TABLE t (id <bigint>, name VARCHAR(9))")
-	d.insert("t", "1, 'a;'", "2, 'b'", "3, 'c'", "4, 'd'", "5, 'e'", "NULL, 'f'")
+	d.insert("1, 'a;'", "2, 'b'", "3, 'c'", "4, 'd'", "5, 'e'", "NULL, 'f'")
 	for _, end := range []string{"", ";", " ;\n", " -- a note", "; -- a note\n"} {
 		d.reads(d.describe(Source{Query: "SELECT name, id FROM t WHERE name <> 'b'" + end, SplitBy: "id"}), "a;|1 c|3 d|4 e|5 f|NULL")
 	}
@@ -124,7 +124,7 @@ func testBounds(d *database) {
 
 func testTypesSetting(d *database) {
 	d.exec("CREATE TABLE t (id <bigint>, code VARCHAR(9), price DECIMAL(9,2))")
-	d.insert("t", "300, '0042', 1.25")
+	d.insert("300, '0042', 1.25")
 	r := d.describe(Source{Table: "t", Types: map[string]string{"ID": "VARCHAR", "code": "INTEGER", "price": "DOUBLE"}})
 	d.equal("types", typesOf(r), "VARCHAR INTEGER DOUBLE")
 	d.reads(r, "300|42|1.25")
@@ -140,10 +140,10 @@ func testWrongSource(d *database) {
 		"absent":                   {Table: "absent"},
 		"DROP":                     {Table: "t; DROP TABLE t"},
 		"is not a table's name":    {Table: "a.b.c"},
-		"nmae":                     {Query: "SELECT nmae FROM t"},
+		"title":                    {Query: "SELECT title FROM t"},
 		`splitBy names the column`: {Table: "t", SplitBy: "idd"},
 		"choose a column of":       {Table: "t", SplitBy: "name"},
-		"types names the column":   {Table: "t", Types: map[string]string{"nmae": "DATE"}},
+		"types names the column":   {Table: "t", Types: map[string]string{"title": "DATE"}},
 	} {
 		_, err := Describe(d.Context(), d.URL, source)
 		d.refuses(err, cause)

@@ -93,7 +93,7 @@ func (sqlite) describe(d declaration) Column {
 		c.Type.Kind = column.Text
 	case has("blob"):
 		c.Type.Kind = column.Binary
-	case has("real", "floa", "doub"):
+	case has("real", "floa", "doub"): //nolint:misspell // SQLite looks for these very letters
 		c.Type.Kind, c.Finite = column.Float64, true // NaN would be stored as NULL
 	default:
 		c.Inexact = d.name != ""

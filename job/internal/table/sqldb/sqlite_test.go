@@ -22,13 +22,13 @@ var sqliteProduct = product{
 
 func testSQLiteLooseTypes(d *database) {
 	d.exec("CREATE TABLE t (whole, mixed, n INTEGER)")
-	d.insert("t", "1, 1, 1", "2, 2.5, 'two'")
+	d.insert("1, 1, 1", "2, 2.5, 'two'")
 	r := d.describe(Source{Table: "t"})
 	d.equal("types", typesOf(r), "BIGINT DOUBLE BIGINT")
 	_, err := d.scan(r)
 	d.refuses(err, `column "n" holds "two"`, "types: {n: VARCHAR}")
 	d.reads(d.describe(Source{Table: "t", Types: map[string]string{"n": "VARCHAR"}}), "1|1.0|1 2|2.5|two")
-	d.insert("t", "3, 9007199254740993, 3")
+	d.insert("3, 9007199254740993, 3")
 	_, err = d.scan(d.describe(Source{Query: "SELECT mixed FROM t"}))
 	d.refuses(err, "9007199254740993")
 }

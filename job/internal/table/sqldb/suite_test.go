@@ -100,11 +100,11 @@ func (d *database) exec(statements ...string) {
 	}
 }
 
-// insert adds rows one by one, as Oracle must.
-func (d *database) insert(table string, rows ...string) {
+// insert adds rows to the table t, one by one, as Oracle must.
+func (d *database) insert(rows ...string) {
 	d.Helper()
 	for _, row := range rows {
-		d.exec("INSERT INTO " + table + " VALUES (" + row + ")")
+		d.exec("INSERT INTO t VALUES (" + row + ")")
 	}
 }
 

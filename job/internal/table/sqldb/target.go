@@ -69,6 +69,10 @@ func (t *Target) resolve(ctx context.Context, s *session) error {
 	if s.traits().emptyIsNull && slices.ContainsFunc(t.Fields, func(f column.Field) bool { return f.Type.Width() == 0 }) {
 		t.Warnings = []string{"this database stores empty text and empty BLOBs as NULL"}
 	}
+	if err == nil && t.Mode == modeUpsert && !slices.ContainsFunc(t.keyFields(), func(i int) bool { return !t.Columns[i].Unindexed }) {
+		t.Warnings = append(t.Warnings, fmt.Sprintf("the table has no index on (%s), so the upsert may read all of it for each new row; create one",
+			strings.Join(t.Key, ", ")))
+	}
 	return err
 }
 

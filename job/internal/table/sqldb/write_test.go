@@ -105,7 +105,7 @@ func testModes(d *database) {
 
 func testUpsert(d *database) {
 	d.exec("CREATE TABLE t (a <bigint>, b VARCHAR(9), n <bigint>, note VARCHAR(9) DEFAULT 'new', PRIMARY KEY (a, b))")
-	d.insert("t", "1, 'x', 10, 'old'", "1, 'y', 11, 'old'")
+	d.insert("1, 'x', 10, 'old'", "1, 'y', 11, 'old'")
 	t := d.target("t", "upsert", "n INTEGER; b VARCHAR; a INTEGER", "a", "b")
 	const all, want = "SELECT * FROM t ORDER BY a, b", "1,x,NULL,old 1,y,11,old 2,x,20,new"
 	check(d, d.write(t, "NULL|x|1", "20|x|2"))
@@ -150,7 +150,7 @@ func testMisfits(d *database) {
 func testWrongTarget(d *database) {
 	d.exec("CREATE TABLE t (id <bigint>, name VARCHAR(9), twice <bigint> GENERATED ALWAYS AS (id * 2) <stored>)")
 	for cause, t := range map[string]Target{
-		`no column "nmae"`:          d.target("t", "", "nmae VARCHAR"),
+		`no column "title"`:         d.target("t", "", "title VARCHAR"),
 		"two columns named":         d.target("t", "", "id INTEGER; ID INTEGER"),
 		"CAST it":                   d.target("t", "", "id DATE"),
 		"the database generates it": d.target("t", "", "twice INTEGER"),
@@ -165,7 +165,7 @@ func testWrongTarget(d *database) {
 
 func testFailedPublish(d *database) {
 	d.exec("CREATE TABLE t (id <bigint> NOT NULL UNIQUE, n <bigint> CHECK (n > 0))")
-	d.insert("t", "1, 1")
+	d.insert("1, 1")
 	const fields = "id INTEGER; n INTEGER"
 	for _, t := range []Target{d.target("t", "append", fields), d.target("t", "overwrite", fields), d.target("t", "upsert", fields, "id")} {
 		for _, last := range []string{"2|2", "3|0", "NULL|3"} {
