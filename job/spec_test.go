@@ -93,7 +93,7 @@ func TestLoadReadsEveryKindOfValue(t *testing.T) {
 	for form, text := range map[string]string{
 		"plain": fullJobFile, "CRLF and BOM": "\uFEFF" + windows, "UTF-16": utf16, "markers": "---\n" + fullJobFile + "---\n", "template": template,
 	} {
-		if diff := cmp.Diff(want, loadJobText(t, text)); diff != "" {
+		if diff := cmp.Diff(want, loadJobText(t, text), cmp.AllowUnexported(Spec{})); diff != "" {
 			t.Errorf("%s: %s", form, diff)
 		}
 	}
@@ -195,7 +195,7 @@ func TestSettingsOverrideTheFile(t *testing.T) {
 		Output: &Output{URL: "s3://b/[x]=#1/", Mode: "append"}, Resources: Resources{Memory: 1 << 30},
 		Kubernetes: Kubernetes{PodTemplate: json.RawMessage(`{"spec":{"priority":3}}`)},
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Spec{})); diff != "" {
 		t.Error(diff)
 	}
 	if output := loadJobText(t, text, "params.day=1", "output=").Output; output != nil {
@@ -243,7 +243,7 @@ func TestNormalizedLeavesTheCallersSpecAlone(t *testing.T) {
 	if err != nil || got.Name == "" || got.Work != "s3://b/" || got.Output.URL != current+"/o" || got.Tables["t"].URL[0] != current+"/a.csv" {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if diff := cmp.Diff(build(), spec); diff != "" {
+	if diff := cmp.Diff(build(), spec, cmp.AllowUnexported(Spec{})); diff != "" {
 		t.Error(diff)
 	}
 	if _, err := (&Spec{}).normalized(); !fault.IsInvalid(err) {
