@@ -82,7 +82,7 @@ func parseAll[T column.Fixed](c *converter, parse func([]byte) (T, bool)) {
 func (c *converter) present(i int) ([]byte, bool) {
 	value, quoted := c.value(c.rows[i], c.Position)
 	value = trimSpaces(value)
-	if (len(value) == 0 || !isDigit(value[0]) || c.numericNulls) && c.isAbsent(value, quoted) {
+	if (len(value) == 0 || !isDigit(value[0]) || c.numericNulls) && c.isAbsent(value, quoted, c.Inferred) {
 		c.setNull(i)
 		return nil, false
 	}

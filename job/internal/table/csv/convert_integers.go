@@ -54,10 +54,11 @@ func parseIntegers[T integer](c *converter, parse func([]byte) (T, bool)) {
 	out := column.Extend[T](c.vector, len(c.rows))
 	c.spare = column.Sized(c.spare, len(out))
 	others := shortIntegers(out, c.spare, &c.index, c.rows, uint32(c.Position))
+	naIsNull := c.isAbsent([]byte("NA"), false, c.Inferred)
 	for _, row := range c.spare[:others] {
 		i := int(row)
 		out[i] = 0 // a NULL's slot, left as it is, would slow those who work on whole columns
-		if raw := c.raw(c.rows[i], c.Position); len(raw) == 0 || string(raw) == "NA" {
+		if raw := c.raw(c.rows[i], c.Position); len(raw) == 0 || naIsNull && string(raw) == "NA" {
 			c.setNull(i)
 		} else if n, ok := longInteger(raw); ok && int64(T(n)) == n {
 			out[i] = T(n)

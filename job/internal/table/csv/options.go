@@ -54,6 +54,7 @@ type Dialect struct {
 	dateFormat      *text.Format
 	timestampFormat *text.Format
 	numericNulls    bool // one of the nulls starts like a number
+	chosenNulls     bool // the nulls name some of the usual ones, so the others are not inferred
 }
 
 var errSameCharacter = fault.Invalidf("`delimiter` and `quote` are the same character: change one")
@@ -93,6 +94,7 @@ func (o ReadOptions) Dialect() (*Dialect, error) {
 	if d.timestampFormat, err = compileFormat("timestampFormat", o.TimestampFormat); err != nil {
 		return nil, err
 	}
+	d.chosenNulls = slices.ContainsFunc(o.Nulls, isUsualNull)
 	d.numericNulls = slices.ContainsFunc(o.Nulls, func(null string) bool {
 		digits := strings.TrimPrefix(null, "-")
 		return digits != "" && isDigit(digits[0])

@@ -31,15 +31,14 @@ func (d *Dialect) isNull(value []byte) bool {
 	return len(value) == 0
 }
 
+// isUsualNull reports whether an unquoted value is one that people write for a missing number.
+func isUsualNull(value string) bool {
+	return value == "NA" || value == "N/A" || value == "NULL" || value == `\N`
+}
+
 // isAbsent reports whether a value without spaces around it is NULL in a column that is not text.
-func (d *Dialect) isAbsent(value []byte, quoted bool) bool {
-	switch string(value) {
-	case "NA", "N/A", "NULL", `\N`:
-		if !quoted {
-			return true
-		}
-	}
-	return d.isNull(value)
+func (d *Dialect) isAbsent(value []byte, quoted, inferred bool) bool {
+	return !quoted && isUsualNull(string(value)) && (!inferred || !d.chosenNulls) || d.isNull(value)
 }
 
 // evidence returns the class of one field's value.
@@ -48,7 +47,7 @@ func (r *reader) evidence(row record, field int) Evidence {
 	if !quoted && r.isNull(value) {
 		return 0
 	}
-	if value = trimSpaces(value); r.isAbsent(value, quoted) {
+	if value = trimSpaces(value); r.isAbsent(value, quoted, true) {
 		return seenBlank
 	}
 	if isBoolean(value) {
