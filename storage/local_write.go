@@ -18,6 +18,8 @@ const (
 	localBuffer = 32 << 10
 	// writeBackStep is how much of an upload is handed to the disk at a time, so that little is left to sync at its end.
 	writeBackStep = 4 << 20
+	// cachedBytes is how much of an upload stays in the page cache. More would push out the inputs and the runs.
+	cachedBytes = 32 << 20
 )
 
 func (localStore) Write(ctx context.Context, path string, _ int) (Writer, error) {
@@ -81,7 +83,9 @@ func (w *localWriter) Write(p []byte) (int, error) {
 	w.size += int64(n)
 	if end := w.size / writeBackStep * writeBackStep; w.upload != nil && end > w.started {
 		startWriteBack(w.file, w.started, end-w.started)
-		w.started = end
+		if w.started = end; end > cachedBytes {
+			forget(w.file, end-cachedBytes)
+		}
 	}
 	return n, describe("write", w.url, err)
 }

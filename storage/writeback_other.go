@@ -6,3 +6,5 @@ import "os"
 
 // startWriteBack leaves everything to the final sync: only Linux can start on a range early.
 func startWriteBack(*os.File, int64, int64) {}
+
+func forget(*os.File, int64) {}

@@ -4,10 +4,13 @@
 package main
 
 import (
+	"errors"
 	"flag"
+	"io"
 	"log"
 	"net"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -45,17 +48,20 @@ func relay(client net.Conn, address string, delay time.Duration) {
 	forward(client, server, func() { asking.Store(false) })
 }
 
-// forward calls spoke before it passes on each burst of bytes.
+// forward calls spoke before it passes on each burst of bytes. On Linux it copies none: they are spliced.
 func forward(to, from net.Conn, spoke func()) {
-	buffer := make([]byte, 256<<10)
-	for {
-		n, err := from.Read(buffer)
-		if err != nil {
+	socket, err := from.(*net.TCPConn).SyscallConn()
+	for unused := make([]byte, 1<<20); err == nil; {
+		var waiting int
+		err = socket.Read(func(fd uintptr) bool {
+			n, _, err := syscall.Recvfrom(int(fd), unused, syscall.MSG_PEEK|syscall.MSG_TRUNC)
+			waiting = n
+			return !errors.Is(err, syscall.EAGAIN)
+		})
+		if err != nil || waiting <= 0 {
 			return
 		}
 		spoke()
-		if _, err := to.Write(buffer[:n]); err != nil {
-			return
-		}
+		_, err = io.CopyN(to, from, int64(waiting))
 	}
 }

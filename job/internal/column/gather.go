@@ -37,30 +37,50 @@ func (v *Vector) Gather(src *Vector, rows []uint32) {
 }
 
 func gather[T Fixed](dst, src []T, rows []uint32) {
-	dst = dst[:len(rows)]
-	for i, row := range rows {
-		dst[i] = src[row]
+	for from := 0; from < len(rows); from += PrefetchRows {
+		block := rows[from:min(from+PrefetchRows, len(rows))]
+		Prefetch(src, block)
+		to := dst[from:][:len(block)]
+		for i, row := range block {
+			to[i] = src[row]
+		}
 	}
 }
 
-// gatherBytes finds a block's offsets before it copies the block's bytes, so that in each loop the cache misses of
-// many rows overlap.
+// gatherBytes finds a block's offsets before it copies the block's bytes, so that both can be prefetched.
 func (v *Vector) gatherBytes(src *Vector, rows []uint32) {
-	var starts [512]uint32
-	for block := range slices.Chunk(rows, len(starts)) {
+	var buffer [PrefetchRows]uint32
+	for ; len(rows) > 0; rows = rows[min(len(rows), PrefetchRows):] {
+		block := rows[:min(len(rows), PrefetchRows)]
+		Prefetch(src.Offsets, block)
 		v.Offsets = lengthen(v.Offsets, len(block))
-		ends := v.Offsets[v.Len+1:][:len(block)]
-		first := uint32(len(v.Data))
-		end, offsets := first, src.Offsets
-		for i, row := range block {
-			pair := offsets[row : row+2 : row+2]
-			starts[i%len(starts)] = pair[0]
-			end += pair[1] - pair[0]
-			ends[i] = end
-		}
+		starts, ends, first := buffer[:len(block)], v.Offsets[v.Len+1:][:len(block)], uint32(len(v.Data))
+		end := placeValues(starts, ends, first, src.Offsets, block)
+		prefetchValues(src.Data, starts, int(end-first))
 		v.Data = slices.Grow(v.Data, int(end-first)+overcopy)[:end]
-		copyValues(v.Data, first, ends, src.Data, starts[:len(block)])
+		copyValues(v.Data, first, ends, src.Data, starts)
 		v.added(len(block))
+	}
+}
+
+// placeValues finds where some rows start, and where they end if they are put in a row from a position on.
+//
+//go:noinline
+func placeValues(starts, ends []uint32, at uint32, offsets, rows []uint32) uint32 {
+	starts, ends = starts[:len(rows)], ends[:len(rows)]
+	for i, row := range rows {
+		end, start := offsets[int(row)+1], offsets[row]
+		at += end - start
+		starts[i], ends[i] = start, at
+	}
+	return at
+}
+
+// prefetchValues fetches the next line too if the values, which take bytes in all, tend to reach into it.
+func prefetchValues(data []byte, starts []uint32, bytes int) {
+	Prefetch(data, starts)
+	if length := bytes / len(starts); length > 8 {
+		Prefetch(data[min(length, 64):], starts)
 	}
 }
 
@@ -74,8 +94,9 @@ func copyValues(dst []byte, at uint32, ends []uint32, src []byte, starts []uint3
 		if end-at <= overcopy && int(start) <= lastSafe {
 			target, source := (*[3][16]byte)(unsafe.Add(to, at)), (*[3][16]byte)(unsafe.Add(from, start))
 			target[0] = source[0]
-			if end-at > 16 {
-				target[1], target[2] = source[1], source[2]
+			target[1] = source[1]
+			if end-at > 32 {
+				target[2] = source[2]
 			}
 		} else {
 			copy(dst[at:end], src[start:])

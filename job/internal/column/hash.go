@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
-	"runtime"
 
 	"github.com/zeebo/xxh3"
 )
@@ -117,7 +116,7 @@ func Equal(a *Vector, i int, b *Vector, j int) bool {
 }
 
 // AppendUnequal appends to suspects each of aRows that may be distinct from the row of b at the same position of
-// bRows. It misses none, but Equal has the last word on those it names.
+// bRows. It misses none, but Equal has the last word on those it names. It takes 1 to PrefetchRows rows.
 func AppendUnequal(suspects []uint32, a *Vector, aRows []uint32, b *Vector, bRows []uint32) []uint32 {
 	if len(a.Nulls) > 0 || len(b.Nulls) > 0 {
 		for i, row := range aRows {
@@ -145,6 +144,7 @@ func AppendUnequal(suspects []uint32, a *Vector, aRows []uint32, b *Vector, bRow
 func appendUnequal[T Fixed](suspects []uint32, a *Vector, aRows []uint32, b *Vector, bRows []uint32) []uint32 {
 	left, right := Values[T](a), Values[T](b)
 	bRows = bRows[:len(aRows)]
+	Prefetch(right, bRows)
 	for i, row := range aRows {
 		if left[row] != right[bRows[i]] {
 			suspects = append(suspects, row)
@@ -153,37 +153,24 @@ func appendUnequal[T Fixed](suspects []uint32, a *Vector, aRows []uint32, b *Vec
 	return suspects
 }
 
-// appendUnequalBytes goes over a block of b's rows three times: for their offsets, for their first bytes, and to
-// compare. The first two loops don't branch on what they load, so their cache misses overlap.
 func appendUnequalBytes(suspects []uint32, a *Vector, aRows []uint32, b *Vector, bRows []uint32) []uint32 {
-	const block = 256
-	var spans [block][2]uint32
-	var heads [block]byte
-	for from := 0; from < len(aRows); from += block {
-		rows := aRows[from:min(from+block, len(aRows))]
-		for i, row := range bRows[from:][:len(rows)] {
-			spans[i] = [2]uint32(b.Offsets[row:])
+	var starts, ends [PrefetchRows]uint32
+	Prefetch(b.Offsets, bRows)
+	prefetchValues(b.Data, starts[:len(bRows)], int(placeValues(starts[:], ends[:], 0, b.Offsets, bRows)))
+	before := uint32(0)
+	for i, row := range aRows {
+		start, length := a.Offsets[row], a.Offsets[row+1]-a.Offsets[row]
+		equal := length == ends[i]-before
+		if before = ends[i]; equal && length > 16 {
+			equal = bytes.Equal(a.Data[start:][:length], b.Data[starts[i]:][:length])
+		} else if equal {
+			aLo, aHi := shortWords(a.Data[start:], length)
+			bLo, bHi := shortWords(b.Data[starts[i]:], length)
+			equal = (aLo^bLo)|(aHi^bHi) == 0
 		}
-		if last := uint32(len(b.Data)) - 1; len(b.Data) > 0 {
-			for i, span := range spans[:len(rows)] {
-				heads[i] = b.Data[min(span[0], last)] ^ b.Data[min(span[1], last)]
-			}
-		}
-		for i, row := range rows {
-			start, length, span := a.Offsets[row], a.Offsets[row+1]-a.Offsets[row], spans[i]
-			equal := length == span[1]-span[0]
-			if length > 16 {
-				equal = bytes.Equal(a.Data[start:start+length], b.Data[span[0]:span[1]])
-			} else if equal {
-				aLo, aHi := shortWords(a.Data[start:], length)
-				bLo, bHi := shortWords(b.Data[span[0]:], length)
-				equal = aLo == bLo && aHi == bHi
-			}
-			if !equal {
-				suspects = append(suspects, row)
-			}
+		if !equal {
+			suspects = append(suspects, row)
 		}
 	}
-	runtime.KeepAlive(&heads)
 	return suspects
 }

@@ -183,3 +183,11 @@ func reserve[T any](s []T, capacity int) []T {
 	}
 	return append(make([]T, 0, capacity), s...)
 }
+
+// Touch has the system provide the pages of a new buffer's whole capacity.
+func Touch[T Fixed](zeros []T) {
+	memory := Cast[byte](zeros[:cap(zeros)])
+	for i := 0; i < len(memory); i += 4096 {
+		memory[i] = 0
+	}
+}

@@ -11,9 +11,11 @@ import (
 
 // accumulator holds one aggregate's value for every group.
 type accumulator interface {
+	reserve(groups int)
 	grow(groups int)
 	// add takes each row of arg into its group. arg is nil for count(*).
 	add(groups []uint32, arg *column.Vector)
+	prefetch(groups []uint32)
 	result() (*column.Vector, error)
 	size() int
 	reset()
@@ -35,10 +37,13 @@ func newAccumulator(call plan.Call) accumulator {
 // state is a vector of results, each NULL until its group has a value.
 type state struct{ values *column.Vector }
 
+func (s state) reserve(groups int)              { s.values.Reserve(groups, 0) }
 func (s state) grow(groups int)                 { s.values.AppendNulls(groups - s.values.Len) }
 func (s state) result() (*column.Vector, error) { return s.values, nil } //nolint:unparam // for the interface
 func (s state) size() int                       { return s.values.Size() }
 func (s state) reset()                          { s.values.Reset() }
+
+func (s state) prefetch(groups []uint32) { s.values.Prefetch(groups) }
 
 type counter struct {
 	state
@@ -160,6 +165,10 @@ type anyExtreme struct {
 	best      []uint32       // each group's row of seen
 	compactAt int
 }
+
+func (e *anyExtreme) reserve(int) {}
+
+func (e *anyExtreme) prefetch(groups []uint32) { column.Prefetch(e.best, groups) }
 
 func (e *anyExtreme) grow(groups int) {
 	for len(e.best) < groups {

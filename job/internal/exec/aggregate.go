@@ -28,7 +28,7 @@ func aggregate(n *plan.Node, input operator, memory int) operator {
 		a.args = append(a.args, plan.Position(in, call.Arg))
 		a.accumulators = append(a.accumulators, newAccumulator(call))
 	}
-	limit := min(memory/2, 1<<30) // Buffers that grow need room to move.
+	limit := min(memory*7/8, 1<<30) // The rest is for the buffers that are outgrown.
 	return func(emit column.Emit) error {
 		if len(n.Keys) == 0 { // There is one group even without rows.
 			a.lookup.insert(a.index, &column.Batch{Rows: 1})
@@ -55,13 +55,15 @@ func (a *aggregator) add(b *column.Batch) {
 			arg = b.Columns[a.args[i]]
 		}
 		acc.grow(a.index.keys.Rows)
+		acc.prefetch(groups)
 		acc.add(groups, arg)
 	}
 }
 
 func (a *aggregator) isFull(limit int) bool {
 	const cacheBytes, restFactor = 512 << 10, 16
-	size := a.index.keys.Size() + 16*a.index.keys.Rows
+	groups := a.index.keys.Rows
+	size := a.index.keys.Size() + 12*groups
 	for _, acc := range a.accumulators {
 		size += acc.size()
 	}
@@ -69,10 +71,18 @@ func (a *aggregator) isFull(limit int) bool {
 	case a.resting > 0 && size > cacheBytes:
 		a.resting -= a.rows
 		return true
-	case size > limit && a.rows < a.index.keys.Rows*4/3:
-		a.resting = restFactor * a.rows
+	case size > limit || a.index.room > 0 && groups+column.BatchRows > a.index.room:
+		if a.rows < groups*4/3 {
+			a.resting = restFactor * a.rows
+		}
+		return true
+	case a.index.room == 0 && size > limit/16: // Growing step by step would need twice the memory.
+		a.index.reserve(groups * limit / size)
+		for _, acc := range a.accumulators {
+			acc.reserve(a.index.room)
+		}
 	}
-	return size > limit
+	return false
 }
 
 func (a *aggregator) flush(emit column.Emit) error {

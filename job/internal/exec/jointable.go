@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/expr"
@@ -97,9 +98,16 @@ func fitsOneTable(measured *plan.Output) bool {
 // loadBroadcast builds the table of all of a read's rows, in buffers of just the measured size.
 func (p *Process) loadBroadcast(ctx context.Context, join *plan.Node, measured *plan.Output) (*joinTable, error) {
 	t, rows := newJoinTable(join), int(measured.Rows)
+	// The first use of a page costs more than filling it, and can be done on all cores.
+	var reserving sync.WaitGroup
 	reserve := func(b *column.Batch, ids []expr.ID) {
 		for i, id := range ids {
-			b.Columns[i].Reserve(rows, int(measured.Sizes[plan.Position(join.Inputs[1].Columns, id)])-4*rows)
+			reserving.Go(func() {
+				v := b.Columns[i]
+				v.Reserve(rows, int(measured.Sizes[plan.Position(join.Inputs[1].Columns, id)])-4*rows)
+				column.Touch(v.Data)
+				column.Touch(v.Offsets)
+			})
 		}
 	}
 	if rows > 0 {
@@ -107,8 +115,8 @@ func (p *Process) loadBroadcast(ctx context.Context, join *plan.Node, measured *
 		reserve(t.rows, plan.IDs(heldColumns(join)))
 		t.index.makeRoom(rows)
 	}
-	const readBytes = 24 << 20
-	err := p.readAll(ctx, join.Inputs[1], min(readBytes, int(measured.Bytes()/4)), func(b *column.Batch) error {
+	reserving.Wait()
+	err := p.readAll(ctx, join.Inputs[1], p.Resources.LoadBytes(), func(b *column.Batch) error {
 		t.add(b)
 		return nil
 	})

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -18,6 +19,7 @@ const absent = math.MaxUint32
 type keyIndex struct {
 	keys  *column.Batch
 	slots []uint64
+	room  int // the most keys that it is to hold, or 0
 }
 
 func newKeyIndex(types []column.Type) *keyIndex {
@@ -26,7 +28,7 @@ func newKeyIndex(types []column.Type) *keyIndex {
 
 // reset empties the index, and leaves it as many slots as it has just needed.
 func (x *keyIndex) reset() {
-	x.slots = x.slots[:min(len(x.slots), 4*x.keys.Rows+16)]
+	x.slots = x.slots[:min(len(x.slots), 2*slotsFor(x.keys.Rows))]
 	clear(x.slots)
 	x.keys.Reset()
 }
@@ -35,13 +37,28 @@ func (x *keyIndex) size() int { return x.keys.Size() + 8*len(x.slots) }
 
 func home(tag uint64, slots int) int { return int(tag * uint64(slots) >> 32) }
 
-// makeRoom keeps at most two in three slots full.
+// slotsFor keeps at most two in three slots full. Each further probe is a mispredicted branch, so a table is sparser
+// while that costs little memory.
+func slotsFor(keys int) int { return keys*3/2 + min(keys*2, 1<<19) + 1 }
+
 func (x *keyIndex) makeRoom(keys int) {
-	if keys*3/2 < len(x.slots) {
-		return
+	if slotsFor(keys) > len(x.slots) {
+		x.rehash(max(slotsFor(keys), min(2*len(x.slots), slotsFor(cmp.Or(x.room, absent)))))
 	}
+}
+
+// reserve makes room for so many keys, of the sizes that those so far have.
+func (x *keyIndex) reserve(keys int) {
+	x.room = keys
+	for _, v := range x.keys.Columns {
+		v.Reserve(keys, len(v.Data)*keys/v.Len*17/16)
+	}
+}
+
+func (x *keyIndex) rehash(slots int) {
 	old := x.slots
-	x.slots = make([]uint64, max(keys*3/2+1, 2*len(old)))
+	x.slots = make([]uint64, slots)
+	column.Touch(x.slots) // A page that is read first and written later would fault twice.
 	for _, slot := range old {
 		if slot != 0 {
 			at := home(slot>>32, len(x.slots))
@@ -60,83 +77,125 @@ func (x *keyIndex) after(at int) int {
 	return at
 }
 
-// lookup is one goroutine's scratch memory for using indexes.
+// lookup is one goroutine's scratch memory for using indexes. It takes a block of rows at a time, whose slots it
+// prefetches.
 type lookup struct {
-	hasher                                     column.Hasher
-	first                                      []uint64
-	numbers, fresh, rows, candidates, suspects []uint32
+	hasher                   column.Hasher
+	numbers, fresh, suspects []uint32
+	homes, rows, candidates  [column.PrefetchRows]uint32
 }
 
-// start hashes the keys and fetches each one's first slot. That loop has no branch, so its cache misses overlap.
-func (l *lookup) start(x *keyIndex, keys *column.Batch) []uint64 {
-	hashes := l.hasher.Hash(keys.Columns, keys.Rows)
-	l.first, l.numbers = column.Sized(l.first, keys.Rows), column.Sized(l.numbers, keys.Rows)
-	slots, first := x.slots, l.first[:len(hashes)]
-	for row, hash := range hashes {
-		first[row] = slots[home(hash&math.MaxUint32, len(slots))]
+func (l *lookup) start(keys *column.Batch) []uint64 {
+	l.numbers = column.Sized(l.numbers, keys.Rows)
+	return l.hasher.Hash(keys.Columns, keys.Rows)
+}
+
+// fetch returns the hashes of the block that starts at a row, and prefetches their first slots.
+func (l *lookup) fetch(x *keyIndex, hashes []uint64, from int) []uint64 {
+	hashes = hashes[from:min(from+len(l.homes), len(hashes))]
+	homes, slots := l.homes[:len(hashes)], len(x.slots)
+	for i, hash := range hashes {
+		homes[i] = uint32(home(hash&math.MaxUint32, slots))
 	}
-	l.rows, l.candidates = column.Sized(l.rows, keys.Rows), column.Sized(l.candidates, keys.Rows)
+	column.Prefetch(x.slots, homes)
 	return hashes
 }
 
 // find returns the number of each row's key, or absent. The result is valid until the next call.
 func (l *lookup) find(x *keyIndex, keys *column.Batch) []uint32 {
-	hashes := l.start(x, keys)
-	found := 0
-	for row, hash := range hashes {
-		tag, slot := hash&math.MaxUint32, l.first[row]
-		for at := home(tag, len(x.slots)); slot>>32 != tag && slot != 0; slot = x.slots[at] {
-			at = x.after(at)
+	hashes := l.start(keys)
+	for from := 0; from < keys.Rows; from += len(l.homes) {
+		block := l.fetch(x, hashes, from)
+		numbers := l.numbers[from:][:len(block)]
+		findTags(numbers, x.slots, block, l.homes[:])
+		for _, row := range l.check(x, keys, from, numbers) {
+			l.numbers[row], _ = x.search(keys, int(row), hashes[row])
 		}
-		number := uint32(slot) - 1
-		l.numbers[row], l.rows[found], l.candidates[found] = number, uint32(row), number
-		if slot != 0 {
-			found++
-		}
-	}
-	for _, row := range l.check(x, keys, found) {
-		l.numbers[row], _ = x.search(keys, int(row), hashes[row])
 	}
 	return l.numbers
+}
+
+//go:noinline
+func findTags(numbers []uint32, slots, hashes []uint64, homes []uint32) {
+	numbers, homes = numbers[:len(hashes)], homes[:len(hashes)]
+	for i, hash := range hashes {
+		at := int(homes[i])
+		slot := slots[at]
+		for uint32(slot>>32) != uint32(hash) && slot != 0 {
+			if at++; at == len(slots) {
+				at = 0
+			}
+			slot = slots[at]
+		}
+		numbers[i] = uint32(slot) - 1
+	}
 }
 
 // insert is find that adds the absent keys.
 func (l *lookup) insert(x *keyIndex, keys *column.Batch) []uint32 {
 	x.makeRoom(x.keys.Rows + keys.Rows)
-	hashes := l.start(x, keys)
-	found := 0
-	l.fresh = l.fresh[:0]
-	for row, hash := range hashes {
-		tag := hash & math.MaxUint32
-		at := home(tag, len(x.slots))
-		for x.slots[at]>>32 != tag && x.slots[at] != 0 {
-			at = x.after(at)
+	hashes := l.start(keys)
+	for from := 0; from < keys.Rows; from += len(l.homes) {
+		block := l.fetch(x, hashes, from)
+		numbers, known := l.numbers[from:][:len(block)], uint32(x.keys.Rows)
+		insertTags(numbers, x.slots, block, l.homes[:], known)
+		l.fresh = column.Sized(l.fresh, len(block))
+		next := known
+		for i, number := range numbers {
+			if l.fresh[next-known] = uint32(from + i); number == next {
+				next++
+			}
 		}
-		if slot := x.slots[at]; slot != 0 {
-			l.numbers[row], l.rows[found], l.candidates[found] = uint32(slot)-1, uint32(row), uint32(slot)-1
-			found++
+		x.keys.AppendRows(keys, l.fresh[:next-known])
+		if int(next-known) == len(block) {
 			continue
 		}
-		l.numbers[row] = uint32(x.keys.Rows + len(l.fresh))
-		x.slots[at] = tag<<32 | uint64(l.numbers[row]+1)
-		l.fresh = append(l.fresh, uint32(row))
-	}
-	x.keys.AppendRows(keys, l.fresh)
-	for _, row := range l.check(x, keys, found) {
-		number, at := x.search(keys, int(row), hashes[row])
-		if number == absent {
-			number = uint32(x.keys.Rows)
-			x.slots[at] = hashes[row]<<32 | uint64(number+1)
-			x.keys.AppendRange(keys, int(row), int(row)+1)
+		for _, row := range l.check(x, keys, from, numbers) {
+			number, at := x.search(keys, int(row), hashes[row])
+			if number == absent {
+				number = uint32(x.keys.Rows)
+				x.slots[at] = hashes[row]<<32 | uint64(number+1)
+				x.keys.AppendRange(keys, int(row), int(row)+1)
+			}
+			l.numbers[row] = number
 		}
-		l.numbers[row] = number
 	}
 	return l.numbers
 }
 
-// check returns the rows whose candidates may hold other keys.
-func (l *lookup) check(x *keyIndex, keys *column.Batch, found int) []uint32 {
-	l.suspects = l.suspects[:0]
+// insertTags is findTags that gives the absent tags the numbers from next on.
+//
+//go:noinline
+func insertTags(numbers []uint32, slots, hashes []uint64, homes []uint32, next uint32) {
+	numbers, homes = numbers[:len(hashes)], homes[:len(hashes)]
+	for i, hash := range hashes {
+		at := int(homes[i])
+		slot := slots[at]
+		for uint32(slot>>32) != uint32(hash) && slot != 0 {
+			if at++; at == len(slots) {
+				at = 0
+			}
+			slot = slots[at]
+		}
+		if slot == 0 {
+			next++
+			slot = hash<<32 | uint64(next)
+			slots[at] = slot
+		}
+		numbers[i] = uint32(slot) - 1
+	}
+}
+
+// check returns the rows of a block whose numbers may be those of other keys.
+func (l *lookup) check(x *keyIndex, keys *column.Batch, from int, numbers []uint32) []uint32 {
+	found := uint64(0)
+	for i, number := range numbers {
+		l.rows[found%column.PrefetchRows], l.candidates[found%column.PrefetchRows] = uint32(from+i), number
+		found += (uint64(number) - absent) >> 63 // without a branch, which would be a guess
+	}
+	if l.suspects = l.suspects[:0]; found == 0 {
+		return nil
+	}
 	for i, v := range keys.Columns {
 		l.suspects = column.AppendUnequal(l.suspects, v, l.rows[:found], x.keys.Columns[i], l.candidates[:found])
 	}

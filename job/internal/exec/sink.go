@@ -88,6 +88,7 @@ func (w *worker) writeFilter(root operator) error {
 func (w *worker) writeRuns(root operator) error {
 	s, to := w.Stage.Sink.Shuffle, w.destination()
 	sorter := shuffle.NewSorter(to, s.Layout(), w.Stage.RunBytes(w.shares.Sink-to.Buffer), s.Keep)
+	defer sorter.Discard()
 	placer := newPlacer(w.Stage.Root.Columns, s, w.filter)
 	err := root(func(b *column.Batch) error {
 		if b = placer.place(b); b.Rows == 0 {

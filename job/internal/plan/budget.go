@@ -22,6 +22,9 @@ func (r Resources) BroadcastBudget() int64 {
 	return max(r.Budget()/4, min(r.Budget()*7/10, r.Budget()-int64(r.CPUs)*2*leastWorkerBytes))
 }
 
+// LoadBytes returns the memory for reading a broadcast table. It is the workers', who have yet to start.
+func (r Resources) LoadBytes() int { return int(min((r.Budget()-r.BroadcastBudget())/2, 128<<20)) }
+
 // IndexBytes returns how much of the indexes of runs a process remembers, beside its budget.
 func (r Resources) IndexBytes() int64 { return r.Budget() / 16 }
 

@@ -28,9 +28,10 @@ func (f *Forecast) countRequests(outputs map[string]*Output) {
 	}
 	f.Root.Walk(func(n *Node) {
 		if n.Strategy == Broadcast {
-			const broadcastChunk = 2 << 20
-			for _, run := range n.Inputs[1].Shuffle.Runs(outputs) {
-				f.Requests.Get += f.Processes() * (2 + run.Size/broadcastChunk)
+			runs, memory := n.Inputs[1].Shuffle.Runs(outputs), f.settings.LoadBytes()
+			for _, run := range runs {
+				chunk := shuffle.ChunkBytes(memory, min(len(runs), shuffle.RunsAtOnce(memory)), f.BatchBytes)
+				f.Requests.Get += f.Processes() * (2 + run.Size/int64(max(chunk, f.BatchBytes)))
 			}
 		}
 	})

@@ -20,6 +20,7 @@ type Driver struct {
 	seals   map[string]*sealRecord // by the stage's name
 	pins    map[string]pin         // by the table's name
 	resumed bool                   // another driver made the plan
+	fresh   bool                   // this one has just made the last round, so a look for its seals would be a waste
 }
 
 // NewDriver returns a driver for a run that may be new, under way or finished.
@@ -45,6 +46,10 @@ func (d *Driver) Advance(ctx context.Context) (Step, error) {
 	}
 	for {
 		round := d.rounds[len(d.rounds)-1]
+		if d.fresh {
+			d.fresh = false
+			return Step{Stages: round.Stages}, nil
+		}
 		unfinished, err := d.sealRound(ctx, round)
 		if len(unfinished) > 0 || err != nil {
 			return Step{Stages: unfinished}, err
@@ -111,10 +116,12 @@ func (d *Driver) nextRound(ctx context.Context, from *roundRecord, starts bool) 
 		if round, err = d.planRound(ctx, from); err != nil {
 			return err
 		}
-		round.Starts = starts
-		if round, err = establish(ctx, job.Store, url, round); err != nil {
+		own := round
+		own.Starts = starts
+		if round, err = establish(ctx, job.Store, url, own); err != nil {
 			return err
 		}
+		d.fresh = round == own
 	}
 	d.rounds = append(d.rounds, round)
 	return nil

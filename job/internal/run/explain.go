@@ -95,7 +95,7 @@ func driverRequests(f *plan.Forecast) storage.Requests {
 	const fixed, keysPerRequest = 4, 1000
 	tasks, runs := int64(len(f.Tasks)), int64(len(f.Output.Runs))
 	sweeps := (tasks + runs + 2*f.Files) / keysPerRequest
-	r := storage.Requests{Get: 2*fixed + tasks + tasks/tasksPerPage, Put: fixed + tasks/tasksPerPage + runs/runsPerPage, List: 1 + sweeps, Delete: sweeps}
+	r := storage.Requests{Get: fixed + 2 + tasks + tasks/tasksPerPage, Put: fixed + tasks/tasksPerPage + runs/runsPerPage, List: 1 + sweeps, Delete: sweeps}
 	if f.Processes() > 1 { // It follows their progress.
 		r.Get += tasks
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sort"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 	"github.com/zeebo/xxh3"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -101,9 +101,9 @@ func (c *cursor) load() error {
 	if xxh3.Hash(message) != c.entries[0].checksum {
 		return errDamaged
 	}
-	if isCompressed(c.run.URL) {
+	if len(message) < c.entries[0].size {
 		c.decoder.message = column.Sized(c.decoder.message, c.entries[0].size)
-		if message, err = s2.Decode(c.decoder.message, message); err != nil {
+		if message, err = minlz.Decode(c.decoder.message, message); err != nil {
 			return err
 		}
 	}

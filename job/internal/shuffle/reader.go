@@ -137,7 +137,7 @@ func (r *Reader) WriteRun(to Destination) (Summary, error) {
 		return Summary{}, err
 	}
 	writer.run.Within = new(r.bounds)
-	runs, err := writer.finish(nil)
+	runs, err := writer.finish()
 	return Summary{Runs: runs, Rows: r.rows}, err
 }
 

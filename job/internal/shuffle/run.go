@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/storage"
@@ -27,9 +28,6 @@ type Run struct {
 }
 
 func (r Run) object() storage.Object { return storage.Object{URL: r.URL, Size: r.Size} }
-
-// isCompressed says whether a run's batches are. It pays over a network, and not through the page cache.
-func isCompressed(url string) bool { return storage.IsRemote(url) }
 
 var errDamaged = errors.New("wrong checksum: the work folder is damaged, so start a new run")
 
@@ -64,9 +62,10 @@ type runWriter struct {
 	encoder    *encoder
 	compressed []byte
 
-	object storage.Writer // nil until a run has a batch
-	run    Run
-	index  index
+	object  storage.Writer // nil until a run has a batch
+	run     Run
+	index   index
+	closing errgroup.Group // the run before, which may be on its way while the next is gathered
 }
 
 func newRunWriter(to Destination, layout Layout) *runWriter {
@@ -80,15 +79,17 @@ func (w *runWriter) write(ctx context.Context, b *column.Batch) error {
 	}
 	first := w.layout.position(b, 0)
 	if w.object == nil {
+		if err := w.closing.Wait(); err != nil {
+			return err
+		}
 		w.run, w.index = Run{FirstHash: first.Hash}, w.index[:0]
 		if w.run.URL, w.object, err = w.create(ctx); err != nil {
 			return fmt.Errorf("start run: %w", err)
 		}
 	}
-	stored := message
-	if isCompressed(w.run.URL) {
-		w.compressed = s2.Encode(w.compressed[:cap(w.compressed)], message)
-		stored = w.compressed
+	stored, err := w.compress(message)
+	if err != nil {
+		return fmt.Errorf("compress batch: %w", err)
 	}
 	w.index = w.index.with(entry{stored: len(stored), size: len(message), checksum: xxh3.Hash(stored), first: first})
 	w.run.IndexOffset += int64(len(stored))
@@ -100,25 +101,42 @@ func (w *runWriter) write(ctx context.Context, b *column.Batch) error {
 	return nil
 }
 
-// finish ends the run, if it has a batch, and appends it to runs.
-func (w *runWriter) finish(runs []Run) ([]Run, error) {
+// compress returns a message as it is stored: shorter, or else as it is. Compression pays over a network, and not
+// through the page cache.
+func (w *runWriter) compress(message []byte) (_ []byte, err error) {
+	if !storage.IsRemote(w.run.URL) || len(message) > minlz.MaxBlockSize {
+		return message, nil
+	}
+	if w.compressed, err = minlz.Encode(w.compressed[:cap(w.compressed)], message, minlz.LevelFastestSIMD); len(w.compressed) >= len(message) {
+		return message, err
+	}
+	return w.compressed, err
+}
+
+// finish is release, and waits until the run is stored.
+func (w *runWriter) finish() ([]Run, error) {
+	runs, err := w.release()
+	return runs, errors.Join(err, w.closing.Wait())
+}
+
+// release ends the run and returns it, if it has a batch.
+func (w *runWriter) release() ([]Run, error) {
 	if w.object == nil {
-		return runs, nil
+		return nil, nil
 	}
 	if _, err := w.object.Write(w.index); err != nil {
-		return runs, fmt.Errorf("write run: %w", err)
+		return nil, fmt.Errorf("write run: %w", err)
 	}
 	object := w.object
 	w.object = nil
-	if err := object.Close(); err != nil {
-		return runs, fmt.Errorf("finish run: %w", err)
-	}
+	w.closing.Go(object.Close)
 	w.run.Size, w.run.IndexChecksum = w.run.IndexOffset+int64(len(w.index)), xxh3.Hash(w.index)
-	return append(runs, w.run), nil
+	return []Run{w.run}, nil
 }
 
-// discard drops an unfinished run.
+// discard drops an unfinished run, and leaves nothing under way.
 func (w *runWriter) discard() {
+	_ = w.closing.Wait() // the caller has finished, or has a failure of its own
 	if w.object != nil {
 		w.object.Discard()
 		w.object = nil

@@ -122,7 +122,6 @@ func (s *Sorter) flush(ctx context.Context) error {
 }
 
 func (s *Sorter) write(ctx context.Context, rows []uint32) (Summary, error) {
-	defer s.writer.discard()
 	written := Summary{Rows: int64(len(rows)), Sizes: make([]int64, len(s.buffer.Columns))}
 	batchRows := max(1, s.writer.BatchBytes*s.buffer.Rows/s.buffer.Size())
 	widest := s.buffer.WidestRow()
@@ -140,7 +139,7 @@ func (s *Sorter) write(ctx context.Context, rows []uint32) (Summary, error) {
 		rows = rows[count:]
 	}
 	var err error
-	written.Runs, err = s.writer.finish(nil)
+	written.Runs, err = s.writer.release()
 	return written, err
 }
 
@@ -157,6 +156,11 @@ func (s *Sorter) sample(rows []uint32, bytes int64) []Sample {
 
 // Close writes the last run, and describes all that were written.
 func (s *Sorter) Close(ctx context.Context) (Summary, error) {
-	err := s.flush(ctx)
-	return s.summary, err
+	if err := s.flush(ctx); err != nil {
+		return Summary{}, err
+	}
+	return s.summary, s.writer.closing.Wait()
 }
+
+// Discard ends whatever is under way. It must be called, and does nothing after a Close that succeeded.
+func (s *Sorter) Discard() { s.writer.discard() }

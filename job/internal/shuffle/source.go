@@ -155,6 +155,9 @@ func fanIn(extents []extent, memory int, sorting bool) int {
 	return len(extents)
 }
 
+// RunsAtOnce returns how many runs ReadAll has open.
+func RunsAtOnce(memory int) int { return min(max(memory/(4<<20), 2), 32) }
+
 // ReadAll emits every row's payload, in no order, with a few runs open at a time.
 func (s *Source) ReadAll(ctx context.Context, runs []Run, memory int, emit column.Emit) error {
 	extents, err := s.extents(ctx, runs, Range{})
@@ -165,12 +168,16 @@ func (s *Source) ReadAll(ctx context.Context, runs []Run, memory int, emit colum
 	for _, run := range runs {
 		missing += run.Rows
 	}
-	for few := range slices.Chunk(extents, 4) {
+	for few := range slices.Chunk(extents, RunsAtOnce(memory)) {
 		reader, err := s.open(ctx, few, Range{}, memory)
 		if err != nil {
 			return err
 		}
-		err = reader.Until(nil, emit)
+		for _, end := range Windows(reader) { // By turns, so that all the runs' requests are under way.
+			if err == nil {
+				err = reader.Until(end, emit)
+			}
+		}
 		reader.Close()
 		if err != nil {
 			return err

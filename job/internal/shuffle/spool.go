@@ -33,7 +33,7 @@ func NewSpool(ctx context.Context, to Destination, types []column.Type, produce 
 	if err != nil {
 		return nil, err
 	}
-	runs, err := writer.finish(nil)
+	runs, err := writer.finish()
 	return &Spool{NewSource(to.Store, layout, 0), runs}, err
 }
 
