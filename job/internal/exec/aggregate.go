@@ -5,6 +5,8 @@ import (
 	"github.com/tenon/tenon/job/internal/plan"
 )
 
+const cacheBytes = 512 << 10
+
 // aggregator groups rows. A complete one holds a window's groups, which are few, as the window was cut by their keys.
 // A combiner emits its groups and starts again whenever its memory is full.
 type aggregator struct {
@@ -13,12 +15,14 @@ type aggregator struct {
 	args         []int
 	index        *keyIndex
 	lookup       lookup
+	packer       *keyPacker // unless nil, the index holds packed keys
+	triedPacking bool
 	accumulators []accumulator
 
 	rows    int // taken since the last flush
 	resting int // rows for which the combiner stays small, as a large table did not pay
 
-	all, view column.Batch
+	all, view, unpacked column.Batch
 }
 
 func aggregate(n *plan.Node, input operator, memory int) operator {
@@ -34,10 +38,10 @@ func aggregate(n *plan.Node, input operator, memory int) operator {
 			a.lookup.insert(a.index, &column.Batch{Rows: 1})
 		}
 		err := input(func(b *column.Batch) error {
-			if a.add(b); n.Strategy == plan.Partial && a.isFull(limit) {
-				return a.flush(emit)
+			if a.add(b); n.Strategy != plan.Partial {
+				return nil
 			}
-			return nil
+			return a.keepSmall(limit, emit)
 		})
 		if err != nil {
 			return err
@@ -48,7 +52,11 @@ func aggregate(n *plan.Node, input operator, memory int) operator {
 
 func (a *aggregator) add(b *column.Batch) {
 	a.rows += b.Rows
-	groups := a.lookup.insert(a.index, a.keys.pick(b))
+	keys := a.keys.pick(b)
+	if a.packer != nil {
+		keys = a.packer.pack(keys)
+	}
+	groups := a.lookup.insert(a.index, keys)
 	for i, acc := range a.accumulators {
 		var arg *column.Vector
 		if a.args[i] >= 0 {
@@ -60,8 +68,29 @@ func (a *aggregator) add(b *column.Batch) {
 	}
 }
 
+// keepSmall flushes a combiner that is full. It also packs the keys of one that has outgrown the cache, for as long
+// as that pays.
+func (a *aggregator) keepSmall(limit int, emit column.Emit) error {
+	packer := a.packer
+	if packer != nil && packer.outgrown() {
+		packer = nil
+	} else if !a.triedPacking && a.index.keys.Size() > cacheBytes {
+		packer, a.triedPacking = newKeyPacker(plan.Types(a.node.Keys)), true
+	}
+	if packer == a.packer && !a.isFull(limit) {
+		return nil
+	}
+	err := a.flush(emit)
+	if packer != a.packer {
+		if a.packer, a.index = packer, newKeyIndex(plan.Types(a.node.Keys)); packer != nil {
+			a.index = newKeyIndex([]column.Type{packedType})
+		}
+	}
+	return err
+}
+
 func (a *aggregator) isFull(limit int) bool {
-	const cacheBytes, restFactor = 512 << 10, 16
+	const restFactor = 16
 	groups := a.index.keys.Rows
 	size := a.index.keys.Size() + 12*groups
 	for _, acc := range a.accumulators {
@@ -96,10 +125,14 @@ func (a *aggregator) flush(emit column.Emit) error {
 		}
 		a.all.Columns = append(a.all.Columns, result)
 	}
-	step := max(min(column.BatchRows, column.BatchBytes*a.all.Rows/(a.all.Size()+1)), 1)
+	rowBytes := a.all.Size()/max(a.all.Rows, 1) + 1
+	if a.packer != nil {
+		rowBytes += a.packer.widest()
+	}
+	step := max(min(column.BatchRows, column.BatchBytes/rowBytes), 1)
 	for from := 0; from < a.all.Rows; from += step {
 		a.view.SetView(&a.all, from, min(from+step, a.all.Rows))
-		if err := emit(&a.view); err != nil {
+		if err := emit(a.unpack(&a.view)); err != nil {
 			return err
 		}
 	}
@@ -109,4 +142,13 @@ func (a *aggregator) flush(emit column.Emit) error {
 		acc.reset()
 	}
 	return nil
+}
+
+func (a *aggregator) unpack(groups *column.Batch) *column.Batch {
+	if a.packer == nil {
+		return groups
+	}
+	a.unpacked.Rows = groups.Rows
+	a.unpacked.Columns = append(append(a.unpacked.Columns[:0], a.packer.unpack(groups.Columns[0])...), groups.Columns[1:]...)
+	return &a.unpacked
 }

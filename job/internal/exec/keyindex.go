@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -43,8 +42,16 @@ func slotsFor(keys int) int { return keys*3/2 + min(keys*2, 1<<19) + 1 }
 
 func (x *keyIndex) makeRoom(keys int) {
 	if slotsFor(keys) > len(x.slots) {
-		x.rehash(max(slotsFor(keys), min(2*len(x.slots), slotsFor(cmp.Or(x.room, absent)))))
+		x.rehash(max(slotsFor(keys), x.grownSlots()))
 	}
+}
+
+// grownSlots takes larger steps where they are known to be affordable, as each copies all slots.
+func (x *keyIndex) grownSlots() int {
+	if x.room > 0 {
+		return min(4*len(x.slots), slotsFor(x.room))
+	}
+	return 2 * len(x.slots)
 }
 
 // reserve makes room for so many keys, of the sizes that those so far have.

@@ -1,0 +1,129 @@
+package exec
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/expr"
+	"github.com/tenon/tenon/job/internal/plan"
+)
+
+// randomKeys has about the given number of distinct values in each column, and NULLs over values of any kind.
+func randomKeys(rng *rand.Rand, types []column.Type, distinct []uint64) *column.Batch {
+	b := column.NewBatch(types)
+	b.Rows = column.BatchRows
+	for i, v := range b.Columns {
+		for row := range b.Rows {
+			value := column.Mix(0, rng.Uint64N(distinct[i]))
+			if width := v.Type.Width(); width > 0 {
+				v.AppendScalar(column.Scalar{Data: column.Cast[byte]([]uint64{value, 0})[:width]}, 1)
+			} else {
+				v.AppendBytes(fmt.Appendf(nil, "%024x", value)[value%24:])
+			}
+			if rng.IntN(50) == 0 {
+				v.NullFlags()[row] = true
+			}
+		}
+	}
+	return b
+}
+
+func keyOf(columns []*column.Vector, row int) (key string) {
+	for _, v := range columns {
+		if key += "|"; !v.IsNull(row) {
+			key += "=" + string(v.Raw(row))
+		}
+	}
+	return key
+}
+
+// countingCombiner counts the rows of some batches by all their columns.
+func countingCombiner(types []column.Type, batches []*column.Batch, memory int) operator {
+	input := new(plan.Node)
+	for i, t := range types {
+		input.Columns = append(input.Columns, plan.Column{ID: expr.ID(i + 1), Type: t})
+	}
+	n := plan.Aggregate(input, input.Columns, []plan.Call{{Func: plan.Count, Out: plan.Column{ID: 99, Type: column.Int64.Type()}}})
+	n.Strategy = plan.Partial
+	return aggregate(n, func(emit column.Emit) (err error) {
+		for i := 0; i < len(batches) && err == nil; i++ {
+			err = emit(batches[i])
+		}
+		return err
+	}, memory)
+}
+
+func TestACombinerCountsEveryRowOnce(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	all := []column.Type{column.Text.Type(), column.Int8.Type(), column.Int16.Type(), column.Date.Type(), column.Int64.Type(), packedType}
+	packed := 0
+	for trial := range 24 {
+		var types []column.Type
+		var distinct []uint64
+		for range 1 + rng.IntN(4) {
+			types, distinct = append(types, all[rng.IntN(len(all))]), append(distinct, 1<<(3+4*rng.IntN(5)))
+		}
+		if newKeyPacker(types) != nil {
+			packed++
+		}
+		var batches []*column.Batch
+		difference := map[string]int64{}
+		for range 30 {
+			b := randomKeys(rng, types, distinct)
+			for row := range b.Rows {
+				difference[keyOf(b.Columns, row)]++
+			}
+			batches = append(batches, b)
+		}
+		err := countingCombiner(types, batches, 1<<(20+rng.IntN(5)))(func(b *column.Batch) error {
+			for row, count := range column.Values[int64](b.Columns[len(types)]) {
+				difference[keyOf(b.Columns[:len(types)], row)] -= count
+			}
+			return nil
+		})
+		if maps.DeleteFunc(difference, func(_ string, count int64) bool { return count == 0 }); err != nil || len(difference) > 0 {
+			t.Errorf("trial %d, %v: %d groups have the wrong count, and the error is %v", trial, types, len(difference), err)
+		}
+	}
+	if packed < 8 {
+		t.Errorf("only %d trials could pack their keys", packed)
+	}
+}
+
+func BenchmarkCombine(b *testing.B) {
+	types := []column.Type{column.Text.Type(), column.Int64.Type()}
+	for _, users := range []uint64{100, 100_000} {
+		b.Run(fmt.Sprint(20*users, " groups"), func(b *testing.B) {
+			rng, batches := rand.New(rand.NewPCG(1, 2)), make([]*column.Batch, 1000)
+			for i := range batches {
+				batches[i] = randomKeys(rng, types, []uint64{20, users})
+			}
+			for b.Loop() {
+				_ = countingCombiner(types, batches, 256<<20)(func(*column.Batch) error { return nil })
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(batches)*column.BatchRows), "ns/row")
+		})
+	}
+}
+
+func BenchmarkProbe(b *testing.B) {
+	for _, t := range []column.Type{column.Int64.Type(), column.Text.Type()} {
+		for _, keys := range []uint64{10_000, 2_000_000} {
+			b.Run(fmt.Sprint(keys, " ", t), func(b *testing.B) {
+				rng, types := rand.New(rand.NewPCG(1, 2)), []column.Type{t}
+				index, l, batches := newKeyIndex(types), new(lookup), make([]*column.Batch, 500)
+				for i := range batches {
+					batches[i] = randomKeys(rng, types, []uint64{keys})
+					l.insert(index, batches[i])
+				}
+				for i := 0; b.Loop(); i++ {
+					l.find(index, batches[i%len(batches)])
+				}
+				b.ReportMetric(float64(b.Elapsed())/float64(b.N*column.BatchRows), "ns/row")
+			})
+		}
+	}
+}
