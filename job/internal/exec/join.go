@@ -2,6 +2,7 @@ package exec
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -23,7 +24,11 @@ func (w *worker) join(n *plan.Node, probe operator) (operator, error) {
 	j := &blockJoin{worker: w, prober: p, table: newJoinTable(n), probe: probe}
 	if n.Strategy == plan.Broadcast {
 		j.build = func(emit column.Emit) error {
-			return w.readAll(w.ctx, n.Inputs[1], w.shares.Join/4, emit)
+			runs, err := w.Runs(w.ctx, n.Inputs[1].Shuffle, 0, math.MaxInt)
+			if err != nil {
+				return err
+			}
+			return w.sources[n.Inputs[1]].ReadAll(w.ctx, runs, w.shares.Join/4, emit)
 		}
 	} else if j.build, err = w.build(n.Inputs[1]); err != nil {
 		return nil, err

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/expr"
 	"github.com/tenon/tenon/job/internal/plan"
@@ -116,10 +118,25 @@ func (p *Process) loadBroadcast(ctx context.Context, join *plan.Node, measured *
 		t.index.makeRoom(rows)
 	}
 	reserving.Wait()
-	err := p.readAll(ctx, join.Inputs[1], p.Resources.LoadBytes(), func(b *column.Batch) error {
-		t.add(b)
-		return nil
-	})
+	read := join.Inputs[1]
+	runs, err := p.Runs(ctx, read.Shuffle, 0, math.MaxInt)
+	if err != nil {
+		return nil, err
+	}
+	// Adding rows takes half the time, so two readers are enough to keep that going.
+	var adding sync.Mutex
+	readers, ctx := errgroup.WithContext(ctx)
+	for half := range slices.Chunk(runs, max((len(runs)+1)/2, 1)) {
+		readers.Go(func() error {
+			return p.sources[read].ReadAll(ctx, half, p.Resources.LoadBytes()/2, func(b *column.Batch) error {
+				adding.Lock()
+				defer adding.Unlock()
+				t.add(b)
+				return nil
+			})
+		})
+	}
+	err = readers.Wait()
 	t.finish()
 	return t, err
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +15,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/output"
 	"github.com/tenon/tenon/job/internal/plan"
 	"github.com/tenon/tenon/job/internal/shuffle"
@@ -108,15 +106,6 @@ func Start(ctx context.Context, in Inputs) (*Process, error) {
 	p.workers, p.shares = in.Stage.Divide(in.Resources, held, func(join *plan.Node) bool { return p.broadcasts[join] != nil })
 	p.slots = semaphore.NewWeighted(int64(p.workers))
 	return p, nil
-}
-
-// readAll emits all rows of a read.
-func (p *Process) readAll(ctx context.Context, read *plan.Node, memory int, emit column.Emit) error {
-	runs, err := p.Runs(ctx, read.Shuffle, 0, math.MaxInt)
-	if err != nil {
-		return err
-	}
-	return p.sources[read].ReadAll(ctx, runs, memory, emit)
 }
 
 // Close removes what was spilled.

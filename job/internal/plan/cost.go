@@ -28,9 +28,9 @@ func (f *Forecast) countRequests(outputs map[string]*Output) {
 	}
 	f.Root.Walk(func(n *Node) {
 		if n.Strategy == Broadcast {
-			runs, memory := n.Inputs[1].Shuffle.Runs(outputs), f.settings.LoadBytes()
+			runs, memory := n.Inputs[1].Shuffle.Runs(outputs), f.settings.LoadBytes()/2
 			for _, run := range runs {
-				chunk := shuffle.ChunkBytes(memory, min(len(runs), shuffle.RunsAtOnce(memory)), f.BatchBytes)
+				chunk := shuffle.ChunkBytes(memory, min((len(runs)+1)/2, shuffle.RunsAtOnce(memory)), f.BatchBytes)
 				f.Requests.Get += f.Processes() * (2 + run.Size/int64(max(chunk, f.BatchBytes)))
 			}
 		}
