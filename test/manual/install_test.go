@@ -37,6 +37,7 @@ func newUser(t *testing.T) user {
 	source, err := filepath.Abs(root)
 	check(t, err)
 	// Go keeps its settings and caches under the real home folder. With -trimpath, a clone shares compiled packages.
+	// Those settings may turn off the stamping of versions, which a new user has on.
 	for _, name := range []string{"GOENV", "GOCACHE", "GOMODCACHE", "GOFLAGS"} {
 		value, err := exec.Command("go", "env", name).Output()
 		check(t, err)
@@ -46,7 +47,7 @@ func newUser(t *testing.T) user {
 	u.clone = filepath.Join(u.home, "tenon")
 	for name, value := range map[string]string{
 		"HOME": u.home, "XDG_CACHE_HOME": u.home + "/cache", "XDG_CONFIG_HOME": u.home + "/config", "GOBIN": u.home + "/bin",
-		"PATH": u.home + "/bin:" + os.Getenv("PATH"), "GOFLAGS": os.Getenv("GOFLAGS") + " -trimpath", "CGO_ENABLED": "0",
+		"PATH": u.home + "/bin:" + os.Getenv("PATH"), "GOFLAGS": os.Getenv("GOFLAGS") + " -trimpath -buildvcs=auto", "CGO_ENABLED": "0",
 		"GIT_CONFIG_NOSYSTEM": "1", "KUBECONFIG": os.DevNull, "TENON_PROGRESS": "", "TENON_DIST": "", "SOURCE": source,
 	} {
 		t.Setenv(name, value)
