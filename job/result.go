@@ -1,6 +1,7 @@
 package job
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -27,7 +28,7 @@ type Result struct {
 	Inputs   []InputResult    `json:"inputs,omitempty"`
 	Stages   []StageResult    `json:"stages,omitempty"`
 	Joins    []JoinResult     `json:"joins,omitempty"`
-	Warnings []string         `json:"warnings,omitempty"` // of joins that matched nothing, or multiplied their rows
+	Warnings []string         `json:"warnings,omitempty"` // of short rows, and of joins that matched nothing or multiplied their rows
 	Output   OutputResult     `json:"output"`
 	BadRows  string           `json:"badRows,omitempty"` // the URL of the rows that maxBadRows let pass
 	Requests storage.Requests `json:"requests"`          // to S3, by the tasks that counted and by the last driver
@@ -100,6 +101,9 @@ func newResult(job, id string, o *run.Outcome, driver storage.Requests) *Result 
 			}
 		}
 		r.Inputs = append(r.Inputs, input)
+		if input.ShortRows > 0 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("table %q: %d of its rows had too few fields, and got NULLs for the rest", name, input.ShortRows))
+		}
 	}
 	for _, s := range o.Stages {
 		r.Stages = append(r.Stages, StageResult{

@@ -174,9 +174,8 @@ func (j *Job) prepare(ctx context.Context) (plan.Tables, *roundRecord, error) {
 		for _, file := range t.Files {
 			inputs = append(inputs, file.URL)
 		}
-		if inputs = append(inputs, t.Skipped...); t.Database != nil {
-			j.warn(fmt.Sprintf("table %q: ", t.Name), t.Database.Warnings)
-		}
+		inputs = append(inputs, t.Skipped...)
+		j.warn(fmt.Sprintf("table %q: ", t.Name), t.Warnings)
 	}
 	if start.Target.Database != nil {
 		j.warn("output: ", start.Target.Database.Warnings)

@@ -15,7 +15,7 @@ func openDatabase(ctx context.Context, d Definition) (*Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("table %q: %w", d.Name, err)
 	}
-	t := &Table{Schema: Schema{Name: d.Name, Database: relation}, Rows: relation.Rows, Sizes: slices.Clone(relation.Sizes)}
+	t := &Table{Schema: Schema{Name: d.Name, Database: relation}, Rows: relation.Rows, Sizes: slices.Clone(relation.Sizes), Warnings: relation.Warnings}
 	names := make([]string, len(relation.Fields))
 	for i, field := range relation.Fields {
 		names[i] = field.Name

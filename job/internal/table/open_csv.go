@@ -67,6 +67,7 @@ type csvHeads struct {
 	*opener
 	first    *csv.Head
 	evidence []csv.Evidence // by position in the table
+	warnedOf csv.Oddities
 
 	// Most files have the header of the one before.
 	lastNames     []string
@@ -91,6 +92,10 @@ func (h *csvHeads) add(file *File, head *csv.Head) error {
 	if h.first == nil {
 		h.first = head
 	}
+	for _, warning := range (head.Oddities &^ h.warnedOf).Warnings() {
+		h.table.Warnings = append(h.table.Warnings, file.URL+" "+warning)
+	}
+	h.warnedOf |= head.Oddities
 	file.Layout, file.Rows = head.Layout, head.Rows
 	h.table.Rows += head.Rows
 	for field, position := range h.lastPositions {

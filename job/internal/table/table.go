@@ -60,6 +60,8 @@ type Table struct {
 
 	Folders FolderFilter `json:"folders,omitempty"` // that the files were listed under
 	Skipped []string     `json:"-"`                 // the folders that were not listed
+
+	Warnings []string `json:"-"`
 }
 
 // File is one file of a table.

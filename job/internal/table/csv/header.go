@@ -30,6 +30,7 @@ func (in *inspector) describe(first *Head) error {
 		layout.Width = len(head.Names)
 		preamble = afterLineEnd(in.data, in.start(rows[0])+len(in.text(rows[0])))
 		rows = rows[1:]
+		in.noticeSecondHeader(rows)
 	}
 	if names := in.options.Names; len(names) > 0 {
 		if head.HasHeader && len(names) != layout.Width || len(names) > 1 && layout.Width == 1 {

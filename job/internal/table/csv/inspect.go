@@ -31,6 +31,7 @@ type Head struct {
 	Names     []string // as written, so perhaps empty or repeated; none if the file is empty
 	HasHeader bool
 	Unsure    bool // nothing but custom says that the first row is a header
+	Oddities  Oddities
 
 	Evidence []Evidence // per column
 	Bytes    []int64    // per column: the estimated bytes of its text in the whole file
@@ -50,6 +51,7 @@ type inspector struct {
 	rows    []record // the first records that are not blank
 
 	sampledRows, sampledBytes int64
+	endsInTotals              bool // the sample so far does
 }
 
 // Inspect finds a file's layout and names, and samples about sampleSize bytes of its values, or just the first rows

@@ -38,6 +38,9 @@ func (in *inspector) sample(size int) error {
 			}
 		}
 	}
+	if in.endsInTotals && (whole || spread) {
+		head.Oddities |= totalsRow
+	}
 	scale := float64(total) / float64(max(in.sampledBytes, 1))
 	head.Rows = int64(float64(in.sampledRows) * scale)
 	for i, bytes := range head.Bytes {
@@ -94,6 +97,7 @@ func (in *inspector) sampleRecords() {
 	text := in.data[:in.end]
 	in.sampledBytes += int64(len(text))
 	head.Layout.Multiline = head.Layout.Multiline || in.hasQuotes && countLines(text) > int64(len(in.records))
+	in.noticeRows()
 	validText := firstInvalid(text, head.Layout.Transcoded) < 0
 	for _, row := range in.records {
 		if in.isBlank(row) && head.Layout.Width > 1 || in.flaw(row, head.Layout, validText) != "" {
