@@ -99,6 +99,9 @@ type localReader struct {
 
 func (r *localReader) Close() error { return r.file.Close() }
 
+// Expect says which range will be read next. From then on, nothing else is read ahead.
+func (r *localReader) Expect(offset, length int64) { readAhead(r.file, offset, length) }
+
 func (r *localReader) ReadAt(p []byte, offset int64) (int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, err

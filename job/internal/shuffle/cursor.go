@@ -26,10 +26,11 @@ type cursor struct {
 	object  storage.Reader
 	from    Position
 
-	chunkBytes int        // how much to ask a remote store for at once
+	chunkBytes int        // how much to ask the store for at once
 	chunk      []byte     // fetched and not yet loaded
 	buffer     []byte     // the memory of chunk
 	ahead      chan fetch // the next chunk, if it was asked for
+	expected   int64      // the offset up to which a local store knows what will be read
 
 	values []byte // the memory of batch
 	batch  *column.Batch
@@ -70,10 +71,27 @@ func (c *cursor) prefetch(entries []entry, buffer []byte) {
 	go func() { ahead <- fetch{buffer[:size], readFull(c.object, buffer[:size], entries[0].offset)} }()
 }
 
+// expectAhead tells a local store of the next batch, and of those after it that fit in two chunks. The kernel's own guess is so
+// long that, for hundreds of runs in a container, most of it is evicted before its use and read again.
+func (c *cursor) expectAhead() {
+	const mostBytes = 1 << 20
+	room := 2 * int64(min(c.chunkBytes, mostBytes))
+	from, nextEnd := max(c.expected, c.entries[0].offset), c.entries[0].offset+int64(c.entries[0].stored)
+	local, ok := c.object.(interface{ Expect(offset, length int64) })
+	if !ok || from >= nextEnd+room/2 {
+		return
+	}
+	fitting := sort.Search(len(c.entries), func(i int) bool { return c.entries[i].offset+int64(c.entries[i].stored) > nextEnd+room })
+	last := c.entries[max(fitting, 1)-1]
+	c.expected = last.offset + int64(last.stored)
+	local.Expect(from, c.expected-from)
+}
+
 // nextStored returns the bytes of the next batch.
 func (c *cursor) nextStored() ([]byte, error) {
 	next := c.entries[0]
 	if !storage.IsRemote(c.run.URL) {
+		c.expectAhead()
 		c.decoder.message = column.Sized(c.decoder.message, next.stored)
 		return c.decoder.message, readFull(c.object, c.decoder.message, next.offset)
 	}

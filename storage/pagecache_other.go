@@ -8,3 +8,5 @@ import "os"
 func startWriteBack(*os.File, int64, int64) {}
 
 func forget(*os.File, int64) {}
+
+func readAhead(*os.File, int64, int64) {}

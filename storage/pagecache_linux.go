@@ -15,3 +15,12 @@ func startWriteBack(file *os.File, offset, length int64) {
 func forget(file *os.File, length int64) {
 	_ = unix.Fadvise(int(file.Fd()), 0, length, unix.FADV_DONTNEED) // a hint too
 }
+
+// readAhead starts to load a range into the page cache, in place of whatever the kernel would guess.
+func readAhead(file *os.File, offset, length int64) {
+	const step = 256 << 10 // Linux cuts a longer range to what the disk takes at once.
+	_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_RANDOM)
+	for done := int64(0); done < length; done += step {
+		_ = unix.Fadvise(int(file.Fd()), offset+done, min(step, length-done), unix.FADV_WILLNEED)
+	}
+}
