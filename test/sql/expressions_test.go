@@ -53,10 +53,11 @@ func (g *generator) literal(c class) string {
 }
 
 // forms has expressions of each class, none of which can overflow. A letter in braces stands for an operand: of the
-// same class (=), whole, decimal, double (f), text, moment, a condition or a small number.
+// same class (=), whole, decimal, double (f), text, moment, a condition or a small number. The cast after round keeps a sum from becoming
+// a DECIMAL(38,1); see aggregate.
 var forms = [classes][]string{
 	whole:   {"({w}::BIGINT + {w}::INTEGER)", "({w}::BIGINT - {n})", "({w} % {n})", "({w}::INTEGER // {n})", "length({t})", "extract(day FROM {m})"},
-	decimal: {"({d}::DECIMAL(18,2) + {w}::INTEGER)", "({d}::DECIMAL(24,2) * {n})", "abs({d})", "round({d}, 1)", "{w}::DECIMAL(18,1)"},
+	decimal: {"({d}::DECIMAL(18,2) + {w}::INTEGER)", "({d}::DECIMAL(24,2) * {n})", "abs({d})", "round({d}, 1)::DECIMAL(30,1)", "{w}::DECIMAL(18,1)"},
 	double:  {"({f}::DOUBLE + {f})", "({f}::DOUBLE * 2)", "({w} / 4)", "floor({f})"},
 	text:    {"upper({t})", "({t} || {t})", "substring({t}, 1, {n})", "trim({t})", "concat({t}, '-', {w})", "{w}::VARCHAR"},
 	moment:  {"({m} + INTERVAL {n} DAY)", "{m}::DATE", "date_trunc('month', {m})"},
