@@ -60,7 +60,8 @@ var forms = [classes][]string{
 	decimal: {"({d}::DECIMAL(18,2) + {w}::INTEGER)", "({d}::DECIMAL(24,2) * {n})", "abs({d})", "round({d}, 1)::DECIMAL(30,1)", "{w}::DECIMAL(18,1)"},
 	double:  {"({f}::DOUBLE + {f})", "({f}::DOUBLE * 2)", "({w} / 4)", "floor({f})"},
 	text:    {"upper({t})", "({t} || {t})", "substring({t}, 1, {n})", "trim({t})", "concat({t}, '-', {w})", "{w}::VARCHAR"},
-	moment:  {"({m} + INTERVAL {n} DAY)", "{m}::DATE", "date_trunc('month', {m})"},
+	// DuckDB 1.5.1 takes a bare date_trunc of NULL to differ from a constant.
+	moment:  {"({m} + INTERVAL {n} DAY)", "{m}::DATE", "(date_trunc('month', {m}) + INTERVAL 0 DAY)"},
 	boolean: {"({c})"},
 }
 

@@ -25,6 +25,7 @@ type relation struct {
 	columns  columns
 	identity columns // rows that agree in these agree in all
 	rows     int     // at most
+	twins    bool    // two rows may agree in all
 }
 
 func (g *generator) statement() string {
@@ -62,7 +63,7 @@ func (g *generator) query(depth int, classes []class) relation {
 		r.sql += "\nORDER BY " + pick(g.dice, strings.Join(keys, ", "), strings.Join(keys, ", "), "ALL"+g.direction())
 		r.sql += g.maybe(" LIMIT "+pick(g.dice, "0", "1", "3", "10", "40", "500")) + pick(g.dice, "", "", " OFFSET 2")
 	}
-	r.identity = r.columns
+	r.identity, r.twins = r.columns, true
 	return r
 }
 
@@ -87,7 +88,11 @@ func (g *generator) selection(depth int, classes []class) relation {
 		if g.chance(40) {
 			clauses += "\nQUALIFY " + g.condition(columns{w}, 0) + " OR " + w.sql + " = " + g.literal(w.class)
 		}
-		usable = append(slices.Clone(usable), w, w, g.window(usable, identity), w)
+		second := g.window(usable, identity)
+		if from.twins && !grouped {
+			second = w // Two windows may put twins in different orders.
+		}
+		usable = append(slices.Clone(usable), w, w, second, w)
 	}
 	items := g.items(usable, classes)
 	if classes == nil && !grouped && depth > 0 && g.chance(15) {
@@ -171,7 +176,7 @@ func (g *generator) source(depth, rows int) relation {
 		return qualified
 	}
 	g.peak = max(g.peak, r.rows)
-	return relation{r.sql + " " + alias, qualify(r.columns), qualify(r.identity), r.rows}
+	return relation{r.sql + " " + alias, qualify(r.columns), qualify(r.identity), r.rows, r.twins}
 }
 
 // from returns a FROM clause, and the conditions of its comma joins.
@@ -193,7 +198,7 @@ func (g *generator) from(depth int) (left relation, conditions []string) {
 		}
 		if kind != "SEMI " && kind != "ANTI " {
 			left.columns, left.identity = slices.Concat(left.columns, right.columns), slices.Concat(left.identity, right.identity)
-			left.rows = max(left.rows*right.rows, left.rows+right.rows)
+			left.rows, left.twins = max(left.rows*right.rows, left.rows+right.rows), left.twins || right.twins
 		}
 		g.peak = max(g.peak, left.rows)
 	}
