@@ -324,6 +324,27 @@ func TestRandomSchedulesOfFaults(t *testing.T) {
 	}
 }
 
+func TestCleanFindsAnUploadThatBeganDuringTheSweep(t *testing.T) {
+	const ledger = lakeWork + "ids/new/uploads/"
+	l := newLake(t, outputKinds[1])
+	store := l.through(func(kind, url string, do func() error) error {
+		err := do()
+		if kind == "list" && url == ledger {
+			l.uploads["late"] = []byte("rows")
+			l.put(ledger+"late", []byte(`{"url": "s3://lake/out/late.csv", "id": "late"}`))
+		}
+		return err
+	})
+	if _, err := Run(t.Context(), l.spec("new"), Options{RunID: "new", store: store}); err != nil || l.uploads["late"] == nil {
+		t.Fatalf("got %v, and the uploads %v", err, l.uploads)
+	}
+	if err := l.clean(l.reliable()); err != nil {
+		t.Fatal(err)
+	}
+	l.checkPublished("new")
+	l.checkTidy()
+}
+
 func TestDamageStopsTheRun(t *testing.T) {
 	firstRun := func(l *lake) string { return l.below(lakeWork + "ids/new/data/")[0].URL }
 	once := func(damage func(*lake)) func(*lake) injector {

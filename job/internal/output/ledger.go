@@ -64,22 +64,23 @@ func recordUpload(ctx context.Context, store storage.Store, ledger string, uploa
 	return err
 }
 
-// AbortRecorded aborts every upload in a ledger but those of keep.
+// AbortRecorded aborts every upload in a ledger but those of keep, and removes the records.
 func AbortRecorded(ctx context.Context, store storage.Store, ledger string, keep []File) error {
 	kept := make(map[string]bool, len(keep))
 	for _, file := range keep {
 		kept[ledger+digest(file.ID)] = true
 	}
-	var records []string
+	var listed, records []string
 	for object, err := range store.List(ctx, ledger) {
 		if err != nil {
 			return err
 		}
+		listed = append(listed, object.URL)
 		if !kept[object.URL] {
 			records = append(records, object.URL)
 		}
 	}
-	return forEach(ctx, records, func(ctx context.Context, url string) error {
+	err := forEach(ctx, records, func(ctx context.Context, url string) error {
 		upload, err := readRecord[storage.Upload](ctx, store, url)
 		if errors.Is(err, storage.ErrNotFound) { // another process has cleaned up
 			return nil
@@ -89,4 +90,12 @@ func AbortRecorded(ctx context.Context, store storage.Store, ledger string, keep
 		}
 		return store.Abort(ctx, upload)
 	})
+	switch {
+	case err != nil:
+		return err
+	case storage.IsRemote(ledger):
+		// A late attempt may have added a record since the listing. Without it, nothing could find that upload.
+		return store.Delete(ctx, listed...)
+	}
+	return store.DeleteFolder(ctx, ledger) // with the half-written records that no listing shows
 }

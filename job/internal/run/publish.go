@@ -73,7 +73,7 @@ func (j *Job) removeScratch(ctx context.Context, plan *planHeader, published ...
 	store, folder := j.Store, j.Folder
 	err := errors.Join(output.AbortRecorded(ctx, store, folder+ledgerFolder, published), j.dropStaging(ctx, plan))
 	if err == nil {
-		scratch := []string{dataFolder, stagesFolder, roundsFolder, ledgerFolder, printFolder, signsFolder}
+		scratch := []string{dataFolder, stagesFolder, roundsFolder, printFolder, signsFolder}
 		err = inParallel(ctx, len(scratch), func(ctx context.Context, i int) error { return store.DeleteFolder(ctx, folder+scratch[i]) })
 	}
 	if err == nil {
