@@ -324,6 +324,27 @@ func TestRandomSchedulesOfFaults(t *testing.T) {
 	}
 }
 
+func TestAStageIsSealedBeforeItsRunsAreRead(t *testing.T) {
+	l, reads := newLake(t, outputKinds[0]), 0
+	store := l.through(func(kind, url string, do func() error) error {
+		name, isRun := strings.CutPrefix(url, lakeWork+"ids/new/data/") // nonce-stage-number
+		if isRun && kind == "read" {
+			stage := name[strings.Index(name, "-")+1 : strings.LastIndex(name, "-")]
+			l.mu.Lock()
+			records := l.below(lakeWork + "ids/new/stages/" + stage + "-")
+			reads++
+			l.mu.Unlock()
+			if !slices.ContainsFunc(records, func(o storage.Object) bool { return path.Base(o.URL) == "seal" }) {
+				t.Errorf("%s was read, and %s has no seal", name, stage)
+			}
+		}
+		return do()
+	})
+	if _, err := Run(t.Context(), l.spec("new"), Options{RunID: "new", store: store}); err != nil || reads == 0 {
+		t.Fatalf("got %v after %d reads", err, reads)
+	}
+}
+
 func TestCleanFindsAnUploadThatBeganDuringTheSweep(t *testing.T) {
 	const ledger = lakeWork + "ids/new/uploads/"
 	l := newLake(t, outputKinds[1])
