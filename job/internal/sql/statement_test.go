@@ -165,6 +165,7 @@ func TestInferredColumnsThatMeetText(t *testing.T) {
 		"SELECT * FROM csv JOIN t ON zip = s":                                                  {0},
 		"SELECT * FROM csv WHERE zip IN ('1', 'SW1')":                                          {0},
 		"SELECT substring(zip, n), day LIKE '2020%' FROM csv":                                  {0, 2},
+		"SELECT * FROM csv WHERE day <> 'unknown'":                                             {2},
 		"SELECT starts_with(zip, n) FROM csv":                                                  {0, 1},
 		"SELECT * FROM csv WHERE n = zip AND lower(zip) = 'a'":                                 {0, 1},
 		"SELECT coalesce(zip, n) = s FROM csv, t":                                              {0, 1},
