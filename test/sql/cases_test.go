@@ -28,6 +28,8 @@ var update = flag.Bool("update", false, "rewrite the answers in testdata: rows f
 //	query                           then SQL, a line of ----, and the rows in any order
 //	ordered                         likewise, in that order
 //	refused                         then SQL, a line of ----, and the first line of the error
+//
+// Where DuckDB refuses a query or gets it wrong, the SQL goes on with the line inDuckDB and a query of the same meaning.
 type entry struct {
 	line     int
 	comments []string
@@ -35,6 +37,8 @@ type entry struct {
 	body     string
 	answer   []string
 }
+
+const inDuckDB = "\n-- in DuckDB:\n"
 
 func readEntries(t *testing.T, path string) []*entry {
 	t.Helper()
@@ -132,6 +136,9 @@ func answerOf(records [][]string, ordered bool) []string {
 
 func (f *fixture) askDuckDB(t *testing.T, e *entry) []string {
 	dir, script, query := t.TempDir(), "", strings.TrimSuffix(e.body, ";")
+	if _, own, found := strings.Cut(query, inDuckDB); found {
+		query = own
+	}
 	for name, view := range f.views {
 		script += fmt.Sprintf("CREATE TABLE %s AS %s;\n", name, view)
 	}
@@ -147,7 +154,8 @@ func (f *fixture) askDuckDB(t *testing.T, e *entry) []string {
 }
 
 func (f *fixture) askTenon(t *testing.T, e *entry, tuning job.Tuning) []string {
-	spec := job.Spec{Tables: maps.Clone(f.tables), Params: f.params, Query: e.body, Tuning: tuning}
+	query, _, _ := strings.Cut(e.body, inDuckDB)
+	spec := job.Spec{Tables: maps.Clone(f.tables), Params: f.params, Query: query, Tuning: tuning}
 	folder, err := runTenon(t, spec, job.Output{Format: "csv", NullAs: null}, t.TempDir())
 	if e.head == "refused" {
 		if _, statErr := os.Stat(folder + "_SUCCESS"); !errors.Is(err, job.ErrInvalid) || statErr == nil {

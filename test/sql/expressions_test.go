@@ -138,6 +138,11 @@ func (g *generator) condition(cs columns, depth int) string {
 	case n == 6:
 		return fmt.Sprintf("%s %s%s %s", g.scalar(cs, text, depth), g.maybe("NOT "), pick(g.dice, "LIKE", "ILIKE"),
 			pick(g.dice, "'a%'", "'%b'", "'_'", "'%e%'"))
+	case n == 8 && depth > 0:
+		second := g.anyValue(cs, 0)
+		row := func() string { return "(" + g.scalar(cs, v.class, 0) + ", " + g.literal(second.class) + ")" }
+		return "(" + v.sql + ", " + second.sql + ")" +
+			pick(g.dice, g.maybe(" NOT")+" IN ("+row()+", "+row()+")", pick(g.dice, " = ", " <> ", " < ")+row())
 	case n == 7:
 		return g.scalar(cs, boolean, 0) + pick(g.dice, "", " IS NOT TRUE", " IS FALSE")
 	}
@@ -166,6 +171,9 @@ func (g *generator) match(left, right columns) string {
 		return l.sql + operator + r.sql
 	}
 	terms := []string{pair(pick(g.dice, " = ", " = ", " = ", " = ", " = ", " = ", " IS NOT DISTINCT FROM ", " < "))}
+	if g.chance(15) {
+		terms = append(terms[:g.IntN(2)], g.rangeMatch(pick(g.dice, [2]columns{left, right}, [2]columns{right, left})))
+	}
 	for g.chance(30) {
 		terms = append(terms,
 			pick(g.dice, pair(" = "), pair(" <> "), pair(" >= "), g.condition(left, 1), g.condition(right, 1)))
@@ -176,53 +184,13 @@ func (g *generator) match(left, right columns) string {
 	return strings.Join(terms, " AND ")
 }
 
-// aggregate returns a call whose result is exact.
-func (g *generator) aggregate(cs columns) value {
-	v := g.anyValue(cs, 1)
-	distinct := pick(g.dice, "", "", "DISTINCT ")
-	switch n := g.IntN(6); {
-	case n == 0:
-		v = value{"count(*)", whole}
-	case n < 3 && v.class == decimal:
-		// Where DECIMAL(38,s) meets a greater scale, DuckDB rounds and tenon doesn't. No scale here is greater than 3.
-		v.sql = "sum(" + distinct + v.sql + pick(g.dice, "::DECIMAL(18,3))", "::DECIMAL(30,3))")
-	case n < 3 && v.class <= double:
-		v.sql = "sum(" + distinct + v.sql + ")"
-	case n < 4:
-		v = value{"count(" + distinct + v.sql + ")", whole}
-	default:
-		v.sql = pick(g.dice, "min(", "max(") + v.sql + ")"
+// rangeMatch returns a condition by which a value of one side lies between two of the other.
+func (g *generator) rangeMatch(sides [2]columns) string {
+	v := pick(g.dice, sides[0]...)
+	low, high := g.scalar(sides[1], v.class, 0), g.scalar(sides[1], v.class, 1)
+	if v.class <= double && g.chance(60) {
+		high = low + " + 2.5"
 	}
-	if g.chance(20) {
-		v.sql += " FILTER (WHERE " + g.condition(cs, 1) + ")"
-	}
-	return v
-}
-
-func (g *generator) direction() string {
-	return pick(g.dice, "", "", " ASC", " DESC", " DESC") + pick(g.dice, "", "", " NULLS FIRST", " NULLS LAST")
-}
-
-// window returns a call whose result is the same whichever way ties fall, given columns that tell the rows apart.
-func (g *generator) window(cs, identity columns) value {
-	partition := ""
-	if g.chance(80) {
-		partition = "PARTITION BY " + pick(g.dice, cs...).sql + g.maybe(", "+g.anyValue(cs, 1).sql) + " "
-	}
-	order := "ORDER BY " + pick(g.dice, cs...).sql + g.direction()
-	if g.chance(35) {
-		return value{pick(g.dice, "rank", "dense_rank") + "() OVER (" + partition + order + ")", whole}
-	}
-	for _, v := range identity {
-		order += ", " + v.sql + g.direction()
-	}
-	over := " OVER (" + partition + order + ")"
-	if g.chance(40) {
-		return value{"row_number()" + over, whole}
-	}
-	v := g.anyValue(cs, 1)
-	offset := ", " + strconv.Itoa(g.IntN(4))
-	v.sql = pick(g.dice, "lag(", "lead(") + v.sql + pick(g.dice, "", offset, offset+", "+g.literal(v.class)) + ")" +
-		over
-	return v
+	return pick(g.dice, v.sql+" BETWEEN "+low+" AND "+high,
+		fmt.Sprintf("%s > %s AND (%[1]s < %[3]s OR %[3]s IS NULL)", v.sql, low, high))
 }

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +18,9 @@ type generator struct {
 	tables  []table
 	with    []relation // the WITH queries so far, by name
 	aliases int
-	peak    int // the most rows that a step can make
+	outer   columns // of the queries around the one that is being written
+	room    int     // the most rows that a step may make for each of their rows
+	peak    int     // the most rows that a step can make
 }
 
 // relation is a table or a query.
@@ -74,7 +75,10 @@ func (g *generator) query(depth int, classes []class) relation {
 func (g *generator) selection(depth int, classes []class) relation {
 	from, conditions := g.from(depth)
 	for g.chance(35) {
-		conditions = append(conditions, g.filter(from.columns, depth))
+		conditions = append(conditions, g.filter(from, depth))
+	}
+	if g.outer != nil && g.chance(60) {
+		conditions = append(conditions, g.match(g.outer, from.columns))
 	}
 	clauses := "\nFROM " + from.sql
 	if conditions != nil {
@@ -84,25 +88,23 @@ func (g *generator) selection(depth int, classes []class) relation {
 	grouped, twins := g.chance(35), from.twins
 	if grouped {
 		var grouping string
-		twins = g.chance(25) // Two grouping sets may be the same.
+		// Two grouping sets may be the same. In a correlated subquery without rows, DuckDB loses that of the empty set.
+		twins = g.outer == nil && g.chance(25)
 		usable, identity, grouping = g.group(from.columns, twins)
 		clauses += grouping
 	}
-	if g.chance(22) {
-		w := g.window(usable, identity)
-		if g.chance(40) {
-			clauses += "\nQUALIFY " + g.condition(columns{w}, 0) + " OR " + w.sql + " = " + g.literal(w.class)
-		}
-		second := g.window(usable, identity)
-		if twins {
-			second = w // Two windows may put twins in different orders.
-		}
-		usable = append(slices.Clone(usable), w, w, second, w)
+	if g.chance(25) {
+		var windowing string
+		usable, windowing = g.windows(usable, identity, twins)
+		clauses += windowing
+	}
+	if g.outer != nil && g.chance(25) {
+		usable = append(slices.Clone(usable), pick(g.dice, g.outer...), pick(g.dice, g.outer...))
 	}
 	items := g.items(usable, classes)
 	if classes == nil && !grouped && depth > 0 && g.chance(15) {
 		items = append(items,
-			pick(g.dice, value{"(" + g.subqueryTest(from.columns, depth) + ")", boolean}, g.scalarSubquery()))
+			pick(g.dice, value{"(" + g.subqueryTest(from, depth) + ")", boolean}, g.scalarSubquery(from, depth)))
 	}
 	r := relation{rows: max(from.rows, 1)}
 	if grouped && twins {
@@ -115,6 +117,23 @@ func (g *generator) selection(depth int, classes []class) relation {
 	}
 	r.sql = "SELECT " + pick(g.dice, "", "", "", "", "", "DISTINCT ") + items.list() + clauses
 	return r
+}
+
+// windows returns what a SELECT with window functions can use, and its WINDOW and QUALIFY.
+func (g *generator) windows(cs, identity columns, twins bool) (usable columns, clauses string) {
+	g.aliases++
+	w, definition := g.window(cs, identity, g.maybe("w"+strconv.Itoa(g.aliases)))
+	if definition != "" {
+		clauses = "\nWINDOW " + definition
+	}
+	if g.chance(30) {
+		clauses += "\nQUALIFY " + g.condition(columns{w}, 0) + " OR " + w.sql + " = " + g.literal(w.class)
+	}
+	second, _ := g.window(cs, identity, "")
+	if twins {
+		second = w // Two windows may put twins in different orders.
+	}
+	return append(slices.Clone(cs), w, w, second, w, w, second, w), clauses
 }
 
 func (g *generator) items(usable columns, classes []class) columns {
@@ -139,12 +158,7 @@ func (g *generator) group(cs columns, hasSets bool) (usable, keys columns, claus
 	}
 	usable = slices.Clone(keys)
 	for range 1 + g.IntN(4) {
-		usable = append(usable, g.aggregate(cs))
-	}
-	if g.chance(25) {
-		// An average may differ in its last bit, which rounding to a fraction with no near ties hides.
-		mean := "avg(" + g.maybe("DISTINCT ") + g.scalar(cs, pick(g.dice, whole, decimal, double), 1) + ")"
-		usable = append(usable, value{"floor(" + mean + " * 1024 + 0.123)", double})
+		usable = append(usable, g.aggregate(cs, ""))
 	}
 	if keys != nil && hasSets {
 		all, first := keys.list(), keys[0].sql
@@ -162,123 +176,4 @@ func (g *generator) group(cs columns, hasSets bool) (usable, keys columns, claus
 		clauses += "\nHAVING count(*) >= 0" // it aggregates even if the select list has only constants
 	}
 	return usable, keys, clauses
-}
-
-// source returns a table or a subquery with an alias, and with at most the given rows.
-func (g *generator) source(depth, rows int) relation {
-	var r relation
-	switch t := pick(g.dice, g.tables...); {
-	case depth > 0 && g.chance(25):
-		r = g.query(depth-1, nil)
-		r.sql = "(" + strings.ReplaceAll(r.sql, "\n", "\n  ") + ")"
-	case g.with != nil && g.chance(40):
-		r = pick(g.dice, g.with...)
-	case g.chance(4):
-		r = g.generated()
-	default:
-		r = relation{sql: t.name, rows: t.rows, identity: columns{{"id", whole}}}
-		for _, c := range t.columns {
-			r.columns = append(r.columns, value{c.name, c.class})
-		}
-	}
-	if r.rows > max(rows, g.tables[0].rows) {
-		return g.source(0, rows)
-	}
-	g.aliases++
-	alias := "a" + strconv.Itoa(g.aliases)
-	qualify := func(cs columns) (qualified columns) {
-		for _, c := range cs {
-			qualified = append(qualified, value{alias + "." + c.sql, c.class})
-		}
-		return qualified
-	}
-	g.peak = max(g.peak, r.rows)
-	return relation{r.sql + " " + alias, qualify(r.columns), qualify(r.identity), r.rows, r.twins}
-}
-
-// generated returns rows that no table holds.
-func (g *generator) generated() relation {
-	r := relation{columns: columns{{"c0", whole}, {"c1", text}}, rows: 1 + g.IntN(5), twins: true}
-	var rows []string
-	for range r.rows {
-		rows = append(rows, "("+g.literal(whole)+", "+g.literal(text)+")")
-	}
-	r.sql = pick(g.dice, "(FROM (VALUES "+strings.Join(rows, ", ")+") v(c0, c1))",
-		fmt.Sprintf("(FROM range(%d) SELECT range AS c0, 'a' || range AS c1)", r.rows))
-	r.identity = r.columns
-	return r
-}
-
-// from returns a FROM clause, and the conditions of its comma joins.
-func (g *generator) from(depth int) (left relation, conditions []string) {
-	left = g.source(depth, mostRows)
-	commas := g.chance(15)
-	for joins := range pick(g.dice, 0, 0, 1, 1, 1, 1, 2, 2, 3) {
-		right := g.source(depth, mostRows/(left.rows+1))
-		kind := pick(g.dice, "", "", "INNER ", "LEFT ", "LEFT ", "RIGHT ", "FULL ", "FULL OUTER ", "SEMI ", "ANTI ")
-		switch match := g.match(left.columns, right.columns); {
-		case commas:
-			kind, left.sql, conditions = "", left.sql+", "+right.sql, append(conditions, match)
-		case g.chance(4):
-			kind, left.sql = "", left.sql+" CROSS JOIN "+right.sql
-		case joins == 0 && left.sql[0] == 't' && right.sql[0] == 't' && g.chance(30):
-			left.sql += " " + kind + "JOIN " + right.sql + " USING (" + pick(g.dice, "k", "n", "s", "k, b", "d") + ")"
-		default:
-			left.sql += "\n" + kind + "JOIN " + right.sql + " ON " + match
-		}
-		if kind != "SEMI " && kind != "ANTI " {
-			left.columns = slices.Concat(left.columns, right.columns)
-			left.identity = slices.Concat(left.identity, right.identity)
-			left.rows, left.twins = max(left.rows*right.rows, left.rows+right.rows), left.twins || right.twins
-		}
-		g.peak = max(g.peak, left.rows)
-	}
-	return left, conditions
-}
-
-// filter returns a conjunct of WHERE.
-func (g *generator) filter(cs columns, depth int) string {
-	switch n := g.IntN(10); {
-	case depth <= 0 || n < 5:
-		return g.condition(cs, 2)
-	case n == 5:
-		v := g.scalarSubquery()
-		return g.scalar(cs, v.class, 1) + pick(g.dice, " = ", " <= ", " > ") + v.sql
-	case n == 6:
-		return "(" + g.subqueryTest(cs, depth) + " OR " + g.condition(cs, 1) + ")"
-	}
-	return g.subqueryTest(cs, depth)
-}
-
-// subqueryTest returns a use of EXISTS or IN.
-func (g *generator) subqueryTest(outer columns, depth int) string {
-	v := g.anyValue(outer, 1)
-	if g.chance(15) {
-		sub := g.query(depth-1, []class{v.class})
-		return v.sql + g.maybe(" NOT") + " IN (" + strings.ReplaceAll(sub.sql, "\n", " ") + ")"
-	}
-	inner, exists := g.source(depth-1, 600), g.chance(45)
-	conditions := []string{"true"}
-	if g.chance(40) {
-		conditions[0] = g.filter(inner.columns, depth-1)
-	}
-	if g.chance(30) || exists && g.chance(85) {
-		conditions = append(conditions, g.match(outer, inner.columns))
-	}
-	rest := " FROM " + inner.sql + " WHERE " + strings.Join(conditions, " AND ") + ")"
-	if exists {
-		return g.maybe("NOT ") + "EXISTS (SELECT " + pick(g.dice, "1", "*") + rest
-	}
-	return v.sql + g.maybe(" NOT") + " IN (SELECT " +
-		g.scalar(inner.columns, pick(g.dice, v.class.comparable()...), 1) + rest
-}
-
-func (g *generator) scalarSubquery() value {
-	inner := g.source(0, mostRows)
-	if g.chance(70) {
-		v := g.aggregate(inner.columns)
-		return value{fmt.Sprintf("(SELECT %s FROM %s)", v.sql, inner.sql), v.class}
-	}
-	v := pick(g.dice, inner.columns...)
-	return value{fmt.Sprintf("(SELECT %s FROM %s ORDER BY 1%s LIMIT 1)", v.sql, inner.sql, g.direction()), v.class}
 }

@@ -103,7 +103,7 @@ func runBatch(t *testing.T, from, to int) {
 
 func newTrial(number int, tables []table) trial {
 	d := dice{rand.New(rand.NewPCG(*seed, uint64(number)))}
-	g := generator{dice: d, tables: tables}
+	g := generator{dice: d, tables: tables, room: mostRows}
 	spec := job.Spec{Query: g.statement()}
 	// The sizes grow with the rows, or a large query would have thousands of tasks.
 	size := func() int64 { return pick[int64](d, 0, 200, 1000, 20_000) * int64(1+g.peak/200) }

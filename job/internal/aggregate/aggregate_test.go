@@ -12,7 +12,7 @@ import (
 
 func TestAnUnknownFunctionIsAnError(t *testing.T) {
 	t.Parallel()
-	if _, err := Bind("minimum", []column.Type{column.Int64.Type()}); err == nil {
+	if _, err := Bind("minimum", Call{Args: []column.Type{column.Int64.Type()}}); err == nil {
 		t.Error("it was bound")
 	}
 }
@@ -52,15 +52,18 @@ func TestMergingPartsGivesTheResultOfTheWhole(t *testing.T) {
 		bound := 0
 		for _, leaf := range columntest.Leaves() {
 			for count := range 3 {
-				f, err := Bind(name, slices.Repeat([]column.Type{leaf}, count))
+				constant := column.ScalarOf(0.5)
+				f, err := Bind(name, Call{slices.Repeat([]column.Type{leaf}, count), constant})
 				if err != nil {
 					continue
 				}
 				bound++
-				if again, err := Bind(name, f.Args); err != nil || !slices.Equal(again.Args, f.Args) {
+				if again, err := Bind(name, Call{f.Args, constant}); err != nil || !slices.Equal(again.Args, f.Args) {
 					t.Fatalf("%s%v: binding again gives %v and %v", name, f.Args, again.Args, err)
 				}
-				checkMerging(t, r, name, f)
+				if f.New != nil {
+					checkMerging(t, r, name, f)
+				}
 			}
 		}
 		if bound == 0 {
@@ -92,8 +95,43 @@ func checkMerging(t *testing.T, r *rand.Rand, name string, f Function) {
 		}
 		merged.Merge([]uint32{0, 1, 2, 3, 4, 5, 6, 7, 8}, state)
 		got, want := finish(t, merged, f.Result), finish(t, whole, f.Result)
-		if !columntest.Same(got, want) {
+		if !columntest.Same(got, want) && (f.Result != double || !slices.EqualFunc(got, want, near)) {
 			t.Fatalf("%s%v: got %v, want %v", name, f.Args, got, want)
 		}
+	}
+}
+
+func near(a, b column.Scalar) bool {
+	if a.Null || b.Null {
+		return a.Null == b.Null
+	}
+	x, y := column.Cast[float64](a.Data)[0], column.Cast[float64](b.Data)[0]
+	return x == y || math.Abs(x-y) <= 1e-11*math.Abs(x) || math.IsNaN(x) && math.IsNaN(y)
+}
+
+// A sum of squares would lose every digit of this variance.
+func TestVarianceIsStableHoweverStatesAreMerged(t *testing.T) {
+	t.Parallel()
+	f, err := Bind("var_pop", Call{Args: []column.Type{double}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, merged, part, values := rand.New(rand.NewPCG(1, 2)), f.New(), f.New(), column.NewVector(double)
+	merged.Grow(1)
+	const count = 100_001
+	for done := 0; done < count; done += values.Len {
+		numbers := column.Resize[float64](values, min(1+r.IntN(500), count-done))
+		for i := range numbers {
+			numbers[i] = 1e15 + float64(done+i)
+		}
+		part.Reset()
+		part.Grow(1)
+		part.Update(make([]uint32, values.Len), []*column.Vector{values})
+		state, _ := part.State()
+		merged.Merge([]uint32{0}, state)
+	}
+	got, want := column.Cast[float64](finish(t, merged, double)[0].Data)[0], (count*count-1)/12.0
+	if math.Abs(got-want) > 1e-4*want {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -3,13 +3,13 @@ package aggregate
 import "github.com/tenon/tenon/job/internal/column"
 
 // bindCount counts the values that are not NULL, or without an argument, the rows.
-func bindCount(args []column.Type) (Function, error) {
-	if len(args) > 1 {
+func bindCount(c Call) (Function, error) {
+	if len(c.Args) > 1 {
 		return Function{}, errOneArgument
 	}
 	count := column.Int64.Type()
 	return Function{
-		Args: args, State: []column.Type{count}, Result: count,
+		Args: c.Args, State: []column.Type{count}, Result: count,
 		New: func() Accumulator { return &counter{newFixedState(false, count)} },
 	}, nil
 }

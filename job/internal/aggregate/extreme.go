@@ -2,41 +2,69 @@ package aggregate
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/tenon/tenon/job/internal/column"
 )
 
-func bindMin(args []column.Type) (Function, error) { return bindExtreme(args, false) }
-func bindMax(args []column.Type) (Function, error) { return bindExtreme(args, true) }
+// preference says which of two rows is the better.
+type preference uint8
 
-func bindExtreme(args []column.Type, greatest bool) (Function, error) {
-	if len(args) != 1 {
-		return Function{}, errOneArgument
-	}
-	if !args[0].IsKey() {
-		return Function{}, fmt.Errorf("is not supported for values of type %s", args[0])
-	}
-	return Function{
-		Args: args, State: args, Result: args[0], Extreme: true,
-		New: func() Accumulator { return newExtreme(args[0], greatest) },
-	}, nil
+// Of equal rows, the first two keep the earlier.
+const (
+	least preference = iota
+	greatest
+	latestGreatest
+)
+
+// replaces is given how a new row compares with the best so far.
+func (p preference) replaces(order int) bool {
+	return p == least && order < 0 || p != least && order > 0 || p == latestGreatest && order == 0
 }
 
-func newExtreme(t column.Type, greatest bool) Accumulator {
+// extremeOf binds min or max.
+func extremeOf(p preference) func(Call) (Function, error) {
+	return func(c Call) (Function, error) {
+		switch {
+		case len(c.Args) != 1:
+			return Function{}, errOneArgument
+		case !c.Args[0].IsKey():
+			return Function{}, notSortable(c.Args[0])
+		}
+		return Function{
+			Args: c.Args, State: c.Args, Result: c.Args[0], Extreme: true,
+			New: func() Accumulator { return newExtreme(c.Args[0], p) },
+		}, nil
+	}
+}
+
+// valueAt binds a function of a value and a key. It gives the value, even a NULL, of the row with the best key.
+func valueAt(p preference) func(Call) (Function, error) {
+	return func(c Call) (Function, error) {
+		switch {
+		case len(c.Args) != 2:
+			return Function{}, errTwoArguments
+		case !c.Args[1].IsKey():
+			return Function{}, notSortable(c.Args[1])
+		}
+		return Function{
+			Args: c.Args, State: c.Args, Result: c.Args[0], OrderMatters: true,
+			New: func() Accumulator { return newBestRow(c.Args, p) },
+		}, nil
+	}
+}
+
+func newExtreme(t column.Type, p preference) Accumulator {
 	switch state := newFixedState(true, t); {
 	case t.Kind == column.Float32:
-		return &extreme[float32]{state, greatest}
+		return &extreme[float32]{state, p == greatest}
 	case t.Kind == column.Float64:
-		return &extreme[float64]{state, greatest}
+		return &extreme[float64]{state, p == greatest}
 	case t.Width() == 4 && !t.Kind.IsUnsigned():
-		return &extreme[int32]{state, greatest}
+		return &extreme[int32]{state, p == greatest}
 	case t.Width() == 8 && !t.Kind.IsUnsigned():
-		return &extreme[int64]{state, greatest}
+		return &extreme[int64]{state, p == greatest}
 	}
-	e := &anyExtreme{greatest: greatest, seen: column.NewVector(t), spare: column.NewVector(t)}
-	e.Reset()
-	return e
+	return newBestRow([]column.Type{t}, p)
 }
 
 // extreme is min or max of the commonest types.
@@ -68,52 +96,59 @@ func (e *extreme[T]) Merge(groups []uint32, state []*column.Vector) { e.Update(g
 
 func (e *extreme[T]) Finish() (*column.Vector, error) { return e.columns[0], nil }
 
-// anyExtreme is min or max of any type. It appends each better value to one vector, which it compacts now and then.
-type anyExtreme struct {
-	greatest  bool
-	seen      *column.Vector // the first is NULL
-	spare     *column.Vector // for compacting, and for the results
-	best      []uint32       // each group's row of seen
+// bestRow keeps the arguments of the row whose last argument is the best, and its result is their first. It appends each
+// better row to one batch, which it compacts now and then.
+type bestRow struct {
+	preference
+	seen      *column.Batch // the first row is of NULLs
+	spare     *column.Batch // for compacting, and for the results
+	best      []uint32      // each group's row of seen
+	added     []uint32      // the rows of the arguments that are yet to be appended to seen
 	compactAt int
 }
 
-func (e *anyExtreme) Reserve(int) {}
+func newBestRow(types []column.Type, p preference) *bestRow {
+	e := &bestRow{preference: p, seen: column.NewBatch(types), spare: column.NewBatch(types)}
+	e.Reset()
+	return e
+}
 
-func (e *anyExtreme) Grow(groups int) {
+func (e *bestRow) Reserve(int) {}
+
+func (e *bestRow) Grow(groups int) {
 	for len(e.best) < groups {
 		e.best = append(e.best, 0)
 	}
 }
 
-func (e *anyExtreme) Update(groups []uint32, args []*column.Vector) {
-	arg := args[0]
+func (e *bestRow) Update(groups []uint32, args []*column.Vector) {
+	keys, seenKeys, seen := args[len(args)-1], e.seen.Columns[len(args)-1], uint32(e.seen.Rows)
 	column.Prefetch(e.best, groups)
+	e.added = e.added[:0]
 	for row, group := range groups {
-		if arg.IsNull(row) {
-			continue
-		}
-		if best := e.best[group]; best != 0 {
-			order := column.Compare(arg.Type, arg.Raw(row), e.seen.Raw(int(best)))
-			if order == 0 || order > 0 != e.greatest {
-				continue
+		switch best := e.best[group]; {
+		case keys.IsNull(row):
+		case best >= seen:
+			if e.replaces(column.Compare(keys.Type, keys.Raw(row), keys.Raw(int(e.added[best-seen])))) {
+				e.added[best-seen] = uint32(row)
 			}
+		case best == 0 || e.replaces(column.Compare(keys.Type, keys.Raw(row), seenKeys.Raw(int(best)))):
+			e.best[group], e.added = seen+uint32(len(e.added)), append(e.added, uint32(row))
 		}
-		e.best[group] = uint32(e.seen.Len)
-		e.seen.AppendRange(arg, row, row+1)
 	}
+	e.seen.AppendRows(&column.Batch{Rows: len(groups), Columns: args}, e.added)
 	if e.seen.Size() > e.compactAt {
 		e.compact()
 	}
 }
 
-func (e *anyExtreme) Merge(groups []uint32, state []*column.Vector) { e.Update(groups, state) }
+func (e *bestRow) Merge(groups []uint32, state []*column.Vector) { e.Update(groups, state) }
 
 // leastCompactedBytes is small, as a query may have hundreds of these accumulators.
 const leastCompactedBytes = 16 << 10
 
-func (e *anyExtreme) compact() {
-	e.spare.Reset()
-	e.spare.AppendNulls(1)
+func (e *bestRow) compact() {
+	e.spare.SetNulls(1)
 	e.spare.AppendRows(e.seen, e.best)
 	e.seen, e.spare = e.spare, e.seen
 	for group, best := range e.best {
@@ -124,20 +159,19 @@ func (e *anyExtreme) compact() {
 	e.compactAt = 2*e.seen.Size() + leastCompactedBytes
 }
 
-func (e *anyExtreme) State() ([]*column.Vector, error) {
-	results, err := e.Finish()
-	return []*column.Vector{results}, err
-}
-
-func (e *anyExtreme) Finish() (*column.Vector, error) {
+func (e *bestRow) State() ([]*column.Vector, error) {
 	e.spare.Gather(e.seen, e.best)
-	return e.spare, nil
+	return e.spare.Columns, nil
 }
 
-func (e *anyExtreme) Size() int { return 2*e.seen.Size() + 4*len(e.best) }
+func (e *bestRow) Finish() (*column.Vector, error) {
+	state, err := e.State()
+	return state[0], err
+}
 
-func (e *anyExtreme) Reset() {
-	e.seen.Reset()
-	e.seen.AppendNulls(1)
+func (e *bestRow) Size() int { return 2*e.seen.Size() + 4*len(e.best) }
+
+func (e *bestRow) Reset() {
+	e.seen.SetNulls(1)
 	e.best, e.compactAt = e.best[:0], leastCompactedBytes
 }

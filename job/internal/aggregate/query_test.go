@@ -18,8 +18,8 @@ import (
 func init() { aggregate.Add("weighted_mean", bindWeightedMean) }
 
 // bindWeightedMean is all that a new aggregate needs. This one has two arguments, and a state of two columns.
-func bindWeightedMean(args []column.Type) (aggregate.Function, error) {
-	if len(args) != 2 {
+func bindWeightedMean(c aggregate.Call) (aggregate.Function, error) {
+	if len(c.Args) != 2 {
 		return aggregate.Function{}, errors.New("takes a value and a weight")
 	}
 	double := column.Float64.Type()

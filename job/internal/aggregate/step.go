@@ -1,5 +1,7 @@
 package aggregate
 
+import "github.com/tenon/tenon/job/internal/column"
+
 // Step is the part of a function's work that one operator does.
 type Step string
 
@@ -27,4 +29,13 @@ func (s Step) Split() (first, second Step) {
 		second = Intermediate
 	}
 	return first, second
+}
+
+// Output returns the columns that the step gives of an accumulator's groups.
+func (s Step) Output(acc Accumulator) ([]*column.Vector, error) {
+	if s.GivesState() {
+		return acc.State()
+	}
+	result, err := acc.Finish()
+	return []*column.Vector{result}, err
 }

@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -9,14 +8,13 @@ import (
 )
 
 // bindSum adds floats as a DOUBLE, and other numbers exactly, as a DECIMAL of the most digits.
-func bindSum(args []column.Type) (Function, error) {
-	if len(args) != 1 {
+func bindSum(c Call) (Function, error) {
+	if len(c.Args) != 1 {
 		return Function{}, errOneArgument
 	}
-	arg := args[0]
+	arg := c.Args[0]
 	switch kind := arg.Kind; {
 	case kind.IsFloat():
-		double := column.Float64.Type()
 		return Function{
 			Args: []column.Type{double}, State: []column.Type{double}, Result: double,
 			New: func() Accumulator { return &floatSum{newFixedState(true, double)} },
@@ -26,7 +24,7 @@ func bindSum(args []column.Type) (Function, error) {
 	case kind.IsInteger() || kind == column.Null || kind == column.Boolean:
 		arg = column.Int64.Type()
 	case kind != column.Decimal:
-		return Function{}, fmt.Errorf("takes a number, not %s; %w", arg, ErrArgumentType)
+		return Function{}, notANumber(arg)
 	}
 	sum := column.DecimalType(column.MaxPrecision, int(arg.Scale))
 	return Function{

@@ -37,6 +37,16 @@ func (b *Batch) Reset() {
 	}
 }
 
+// SetNulls replaces b's rows with count rows of NULLs, and returns b.
+func (b *Batch) SetNulls(count int) *Batch {
+	b.Reset()
+	b.Rows = count
+	for _, v := range b.Columns {
+		v.AppendNulls(count)
+	}
+	return b
+}
+
 // AppendRange adds rows [from, to) of src.
 func (b *Batch) AppendRange(src *Batch, from, to int) {
 	b.Rows += to - from

@@ -1,6 +1,9 @@
 package column
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 // Int128Of widens an int64.
 func Int128Of(n int64) Int128 { return Int128{Lo: uint64(n), Hi: n >> 63} }
@@ -20,6 +23,30 @@ func (a Int128) Neg() Int128 {
 
 // Less reports whether a < b.
 func (a Int128) Less(b Int128) bool { return a.Hi < b.Hi || a.Hi == b.Hi && a.Lo < b.Lo }
+
+// Float returns about the nearest DOUBLE.
+func (a Int128) Float() float64 {
+	switch a.Hi {
+	case int64(a.Lo) >> 63:
+		return float64(int64(a.Lo))
+	case -1:
+		return -float64(^a.Lo) - 1
+	}
+	return float64(a.Lo) + float64(a.Hi)*(1<<64)
+}
+
+// Int128OfFloat converts a whole number, and reports whether it fits.
+func Int128OfFloat(f float64) (Int128, bool) {
+	size := math.Abs(f)
+	if size < 1<<63 {
+		return Int128Of(int64(f)), true
+	}
+	n := Int128{Lo: uint64(math.Mod(size, 1<<64)), Hi: int64(size / (1 << 64))}
+	if f < 0 {
+		n = n.Neg()
+	}
+	return n, size < 1<<127
+}
 
 // Fits reports whether a has at most the given number of decimal digits.
 func (a Int128) Fits(digits int) bool {

@@ -2,6 +2,7 @@ package column
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math"
 )
@@ -15,8 +16,13 @@ type Order struct {
 // Compare orders two values of a type that is not nested, given as they lie in a Vector's Data. NaN equals itself
 // and follows every other float, and the zeros are equal.
 func Compare(t Type, a, b []byte) int {
-	if t.Width() == 0 {
+	switch signed := !t.Kind.IsFloat() && !t.Kind.IsUnsigned(); {
+	case t.Width() == 0:
 		return bytes.Compare(a, b)
+	case signed && len(a) == 8:
+		return cmp.Compare(int64(binary.LittleEndian.Uint64(a)), int64(binary.LittleEndian.Uint64(b)))
+	case signed && len(a) == 4:
+		return cmp.Compare(int32(binary.LittleEndian.Uint32(a)), int32(binary.LittleEndian.Uint32(b)))
 	}
 	var left, right [16]byte
 	return bytes.Compare(appendOrdered(left[:0], t.Kind, a), appendOrdered(right[:0], t.Kind, b))

@@ -87,6 +87,15 @@ func Resize[T Fixed](v *Vector, count int) []T {
 // Sized returns a slice of length n, in buffer's memory if that is large enough. Its contents are unspecified.
 func Sized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }
 
+// Ascending returns 0, 1, ... count-1 in buffer's memory.
+func Ascending(buffer []uint32, count int) []uint32 {
+	buffer = Sized(buffer, count)
+	for i := range buffer {
+		buffer[i] = uint32(i)
+	}
+	return buffer
+}
+
 func lengthen[T any](s []T, n int) []T { return slices.Grow(s, n)[:len(s)+n] }
 
 func (v *Vector) extend(count int) []byte {
@@ -117,6 +126,11 @@ func (v *Vector) NullFlags() []bool {
 
 // IsNull reports whether a row is NULL.
 func (v *Vector) IsNull(row int) bool { return len(v.Nulls) > 0 && v.Nulls[row] }
+
+// AllNull reports whether a row is NULL in each of some vectors.
+func AllNull(vectors []*Vector, row int) bool {
+	return !slices.ContainsFunc(vectors, func(v *Vector) bool { return !v.IsNull(row) })
+}
 
 // Bytes returns one value of a flat vector of text or bytes.
 func (v *Vector) Bytes(row int) []byte { return v.Data[v.Offsets[row]:v.Offsets[row+1]] }

@@ -19,6 +19,12 @@ const (
 	mostRows      = 1e18
 )
 
+// Nothing tells how far a recursion will go.
+const (
+	rounds    = 10
+	roundRows = 1000
+)
+
 // Size is that of a node's result.
 type Size struct {
 	Rows     float64             `json:"rows"`
@@ -61,6 +67,7 @@ func (e *Estimator) Of(n logical.Node) Size {
 		return size
 	}
 	size := e.rows(n)
+	size.Rows = min(size.Rows, mostRows)
 	widths := e.widths(n)
 	size.Widths = make(map[expr.ID]float64, len(n.Columns()))
 	for _, c := range n.Columns() {
@@ -117,6 +124,10 @@ func (e *Estimator) rows(n logical.Node) Size {
 		size.Rows = float64(len(n.Rows))
 	case *logical.Series:
 		size.Rows = min(float64(n.Count), mostRows)
+	case *logical.Previous:
+		size.Rows = roundRows
+	case *logical.Recursive:
+		size.Rows += rounds * e.Of(n.Step).Rows
 	case *logical.Ref:
 		return e.result(n.ID)
 	case *logical.Filter:

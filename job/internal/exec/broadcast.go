@@ -29,7 +29,7 @@ func (p *Process) loadBroadcasts(ctx context.Context) error {
 	for _, b := range p.broadcasts {
 		b.source = shuffle.NewSource(p.Store, b.read.Layout(), 0)
 		measured := b.read.Gather(p.Outputs)
-		size := physical.TableBytes(measured.Rows, measured.Bytes())
+		size := physical.TableBytes(measured.Rows, measured.Bytes(), len(b.spec.Ranges))
 		if int64(tables.Held())+size > room || !fitsOneTable(measured.Summary) {
 			continue
 		}
@@ -92,5 +92,5 @@ func (w *worker) joinBroadcast(spec operator.JoinSpec, needsEnds bool, next oper
 		}
 		return b.source.ReadAll(w.ctx, runs, account, account.Share(), emit)
 	}
-	return operator.NewReplayingJoin(w.ctx, spec, read, needsEnds, w.joinAccount(), w.joinSpill(), next)
+	return operator.NewReplayingJoin(w.workspace(), spec, read, needsEnds, next)
 }

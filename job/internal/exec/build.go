@@ -5,14 +5,14 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tenon/tenon/job/internal/aggregate"
 	"github.com/tenon/tenon/job/internal/expr"
+	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/logical"
 	"github.com/tenon/tenon/job/internal/operator"
 	"github.com/tenon/tenon/job/internal/physical"
 )
 
-// This file alone reads a plan's nodes. It turns their columns into positions, and their expressions into programs.
+// Building turns the columns of a plan's nodes into positions, and their expressions into programs.
 
 // describe fills in the process's reads and broadcasts, in the order in which build meets them.
 func (p *Process) describe() error {
@@ -88,8 +88,11 @@ func (w *worker) newOperator(
 	case *physical.Combiner:
 		return w.newAggregate(n.Grouping, input, true, next)
 	case *physical.Window:
-		account := w.pool.Account("the window of a lag or lead", math.MaxInt)
-		return operator.NewWindow(w.ctx, windowSpec(n), account, w.spill, next)
+		return w.newWindow(n, next)
+	case *physical.Loop:
+		return w.newLoop(n, next)
+	case *physical.Number:
+		return operator.NewNumberer(&w.rowsBefore, next), nil
 	}
 	return nil, fmt.Errorf("no operator runs a %T", n)
 }
@@ -125,41 +128,38 @@ func (w *worker) newProject(n *physical.Project, next operator.Operator) (operat
 	return operator.NewSlicer(slices.Concat(n.Lists...), account, operator.NewProject(programs, next)), nil
 }
 
+func (w *worker) newLoop(n *physical.Loop, next operator.Operator) (operator.Operator, error) {
+	step := func(first operator.Operator) (_ operator.Operator, err error) {
+		for step := n.Step.Node; len(step.Inputs()) > 0 && err == nil; step = step.Inputs()[0] {
+			first, err = w.newOperator(step, step.Inputs()[0].Columns(), first)
+		}
+		return first, err
+	}
+	spec := operator.LoopSpec{
+		Types: logical.Types(n.Out), Step: step, Rounds: n.Rounds,
+		TooMany: fault.Invalidf("%s", physical.TooManyRounds(n.Rounds)),
+	}
+	return operator.NewLoop(w.ctx, spec, w.pool.Account("a round of a recursive query", 0), next)
+}
+
 func (w *worker) newAggregate(
 	n logical.Grouping, input []logical.Column, combines bool, next operator.Operator,
 ) (operator.Operator, error) {
 	spec := operator.AggregateSpec{Input: logical.Types(input), Keys: positions(input, n.Keys)}
 	for _, call := range n.Calls {
-		function, err := aggregate.Bind(call.Function, call.ArgTypes)
+		function, err := call.Bind()
 		if err != nil {
 			return nil, err
 		}
-		inputs := positions(input, call.Args)
-		spec.Calls = append(spec.Calls, operator.AggregateCall{Function: function, Step: call.Step, Inputs: inputs})
+		spec.Calls = append(spec.Calls, operator.AggregateCall{
+			Function: function, Step: call.Step, Inputs: positions(input, call.Args), Distinct: call.Distinct,
+			OrderBy: positions(input, logical.SortColumns(call.Order)), Orders: orders(call.Order),
+		})
 	}
 	if combines && len(n.Keys) > 0 {
 		return operator.NewCombiner(spec, w.pool.Account("the combiner of a GROUP BY", math.MaxInt), next), nil
 	}
-	return operator.NewAggregate(spec, w.pool.Account("the table of a GROUP BY", 0), next), nil
-}
-
-func windowSpec(n *physical.Window) operator.WindowSpec {
-	input := n.Input.Columns()
-	spec := operator.WindowSpec{
-		Input: logical.Types(input), PartitionBy: positions(input, n.Keys),
-		OrderBy: positions(input, logical.SortColumns(n.Order)),
-	}
-	all := slices.Clone(input)
-	for _, call := range n.Calls {
-		each := operator.WindowCall{Name: string(call.Function), Offset: call.Offset}
-		if len(call.Args) > 0 {
-			args := append(positions(input, call.Args), -1)
-			each.Value, each.Default = args[0], args[1]
-		}
-		spec.Calls, all = append(spec.Calls, each), append(all, call.Out)
-	}
-	spec.Output = positions(all, n.Out)
-	return spec
+	return operator.NewAggregate(w.workspace(), spec, next), nil
 }
 
 func (w *worker) buildBroadcastJoin(n *physical.BroadcastJoin, next operator.Operator, needsEnds bool) error {
@@ -175,7 +175,7 @@ func (w *worker) buildSortMergeJoin(n *physical.SortMergeJoin, next operator.Ope
 	if err != nil {
 		return err
 	}
-	build, probe := operator.NewPartitionedJoin(w.ctx, spec, w.joinAccount(), w.joinSpill(), next)
+	build, probe := operator.NewPartitionedJoin(w.workspace(), spec, next)
 	if err := w.build(n.Sides[0], w.counted(n.Number, probe), true); err != nil {
 		return err
 	}
@@ -194,6 +194,13 @@ func joinSpec(n physical.JoinSpec) (operator.JoinSpec, error) {
 			UnmatchedProbe: n.Kind.KeepsUnmatched(0), UnmatchedTable: n.Kind.KeepsUnmatched(1),
 		},
 	}
+	for _, r := range n.Ranges {
+		spec.Ranges = append(spec.Ranges, operator.JoinRange{
+			Probe: logical.Position(probe, r.Sides[0].Column), Table: logical.Position(table, r.Sides[1].Column),
+			Above: r.LeftIsLess(), Strict: r.Op == expr.OpLess || r.Op == expr.OpGreater,
+			ProbeNullPasses: r.NullPasses[0], TableNullPasses: r.NullPasses[1],
+		})
+	}
 	if n.Condition == nil {
 		return spec, nil
 	}
@@ -206,11 +213,8 @@ func joinSpec(n physical.JoinSpec) (operator.JoinSpec, error) {
 func placerSpec(input []logical.Column, s *physical.Shuffle) operator.PlacerSpec {
 	spec := operator.PlacerSpec{
 		Payload: positions(input, s.Columns), Keys: positions(input, s.Keys),
-		OrderBy: positions(input, logical.SortColumns(s.Order)),
-		Strict:  positions(input, s.Strict), KeepUnmatched: s.KeepUnmatched, Spread: s.Spread,
-	}
-	for _, key := range s.Order {
-		spec.Orders = append(spec.Orders, key.Order)
+		OrderBy: positions(input, logical.SortColumns(s.Order)), Orders: orders(s.Order),
+		Strict: positions(input, s.Strict), KeepUnmatched: s.KeepUnmatched, Spread: s.Spread,
 	}
 	if s.ForJoin {
 		for _, key := range s.Keys {

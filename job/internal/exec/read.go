@@ -103,7 +103,7 @@ func (w *worker) readRange(piece physical.Piece, account *memory.Account, consum
 		defer reader.Close()
 		readers[i] = reader
 	}
-	w.metered = progress{}
+	w.metered, w.rowsBefore = progress{}, piece.RowsBefore
 	err = consume(readers)
 	w.meterRange(readers, 1)
 	w.record(func(r *Result) {

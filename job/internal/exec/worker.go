@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/tenon/tenon/job/internal/memory"
 	"github.com/tenon/tenon/job/internal/operator"
@@ -23,6 +22,7 @@ type worker struct {
 	readInto         []operator.Operator // by read
 	joins            []numberedJoin
 	broadcastsJoined int
+	rowsBefore       int64    // the next row of a piece of whole runs
 	metered          progress // what the meter has been told of the current range
 }
 
@@ -49,12 +49,8 @@ func (w *worker) run() error {
 	return nil
 }
 
-func (w *worker) joinAccount() *memory.Account {
-	return w.pool.Account("the table of a join", math.MaxInt)
-}
-
-func (w *worker) joinSpill() operator.Spill {
-	return operator.Spill{To: w.spill, Account: w.pool.Account("spilling the rows of a join", 0)}
+func (w *worker) workspace() operator.Workspace {
+	return operator.Workspace{Context: w.ctx, Pool: w.pool, Spill: w.spill, Folder: w.Spill}
 }
 
 // counted has what a join meets added to the task's result.

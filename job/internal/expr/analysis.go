@@ -5,7 +5,7 @@ import "slices"
 // CanFail is false only if evaluating e never gives an error.
 func (e *Expr) CanFail() bool {
 	switch e.Op {
-	case OpColumn:
+	case OpColumn, OpOuter:
 		return false
 	case OpConstant:
 		return len(e.Value.Data) > maxGrowthPerRow
@@ -13,6 +13,17 @@ func (e *Expr) CanFail() bool {
 		return e.Args[0].CanFail()
 	}
 	return !e.isTotal() || slices.ContainsFunc(e.Args, (*Expr).CanFail)
+}
+
+// CanFailOnData is CanFail but for overflows, which few values cause.
+func (e *Expr) CanFailOnData() bool {
+	switch {
+	case len(e.Args) == 0:
+		return false
+	case e.isTotal(), e.Op == "+", e.Op == "-", e.Op == "*", e.Op == OpCast && e.Args[0].Type != varchar:
+		return slices.ContainsFunc(e.Args, (*Expr).CanFailOnData)
+	}
+	return true
 }
 
 // isTotal reports whether e's own operation succeeds on all arguments.

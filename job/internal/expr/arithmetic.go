@@ -47,9 +47,9 @@ func asOperand(e, other *Expr) *Expr {
 			return number
 		}
 	case e.Type.Kind == column.Null && other.Type.Kind.IsInteger():
-		return nullOf(other.Type)
+		return NullOf(other.Type)
 	case e.Type.Kind == column.Null:
-		return nullOf(bigint)
+		return NullOf(bigint)
 	}
 	return e
 }

@@ -167,7 +167,7 @@ func strftimeKernel(e *Expr) (kernel, error) {
 
 func bindStrptime(args []*Expr) (*Expr, error) {
 	if args[1].isNull() {
-		return nullOf(timestamp), nil
+		return NullOf(timestamp), nil
 	}
 	format, err := formatOf(args[1])
 	if err != nil {

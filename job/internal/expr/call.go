@@ -34,6 +34,7 @@ type function struct {
 	seesNulls bool // a NULL argument need not make the result NULL
 	total     bool // it never fails
 	syntax    bool // users don't call it by name
+	lowered   bool // nor write it as an operator
 	volatile  bool // each call gives another value
 }
 
@@ -92,7 +93,7 @@ func Call(op string, args ...*Expr) (*Expr, error) {
 		e.Args[i] = arg.settled()
 	}
 	if !f.seesNulls && slices.ContainsFunc(e.Args, (*Expr).isNull) {
-		return nullOf(e.Type), nil
+		return NullOf(e.Type), nil
 	}
 	if f.kernel != nil {
 		if _, err := f.kernel(e); err != nil {

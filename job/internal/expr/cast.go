@@ -35,7 +35,7 @@ func convert(e *Expr, to column.Type) *Expr {
 	case e.Type == to:
 		return e.settled()
 	case e.Type.Kind == column.Null, e.isNull():
-		return nullOf(to)
+		return NullOf(to)
 	}
 	return fold(&Expr{Op: OpCast, Type: to, Args: []*Expr{e.settled()}})
 }
@@ -190,7 +190,7 @@ func toFloat[T float](from column.Type, exact int64) kernel {
 		for i, n := range in.widen(v) {
 			if wide(exact).Less(magnitude(n)) {
 				whole, fraction := divide(n, unit)
-				out[i] = T(floatOf(whole)) + T(floatOf(fraction))/divisor
+				out[i] = T(whole.Float()) + T(fraction.Float())/divisor
 			} else {
 				out[i] = T(int64(n.Lo)) / divisor
 			}
@@ -215,7 +215,7 @@ func floatToExact(from, to column.Type) kernel {
 			if from.Kind == column.Float32 {
 				f = float64(float32(f))
 			}
-			return wideOfFloat(f)
+			return column.Int128OfFloat(f)
 		})
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/tenon/tenon/job/internal/column"
-	"github.com/tenon/tenon/job/internal/fault"
 )
 
 func bindCase(args []*Expr) (*Expr, error) {
@@ -157,25 +156,6 @@ func compileNullIf(e *Expr, layout []ID) (node, error) {
 		}
 		return nil
 	})
-}
-
-func bindSingle(args []*Expr) (*Expr, error) {
-	if !accepts(bigint, args[0]) {
-		return nil, nil
-	}
-	return typed(args[1].Type, convert(args[0], bigint), args[1]), nil
-}
-
-// single is the value of a scalar subquery, given how many rows it had.
-func single(c *call) error {
-	for row, count := range argument[int64](c, 0) {
-		if count > 1 && !c.args[0].IsNull(row) {
-			return fault.Invalidf(
-				"more than one row returned by a subquery that is used as a value; aggregate it, or add LIMIT 1")
-		}
-	}
-	c.copyArgument(1)
-	return nil
 }
 
 func bindExtreme(args []*Expr) (*Expr, error) {

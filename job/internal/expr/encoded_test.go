@@ -130,7 +130,7 @@ func TestPackedListsAgreeWithShortOnes(t *testing.T) {
 			list = append(list, must(Cast(Literal(fmt.Sprint(100+r.IntN(2*leastPacked))), typ)))
 		}
 		for _, others := range [][]*Expr{nil, {Null()}, {columns[1], list[0]}} {
-			for _, value := range []*Expr{columns[0], op("coalesce", columns[0], columns[1]), list[5], nullOf(typ)} {
+			for _, value := range []*Expr{columns[0], op("coalesce", columns[0], columns[1]), list[5], NullOf(typ)} {
 				in := func(items ...*Expr) *Expr { return op("in", append([]*Expr{value}, items...)...) }
 				packed := in(slices.Concat(list, others)...)
 				plain := op("or", in(list[:500]...), in(slices.Concat(list[500:], others)...))

@@ -74,7 +74,7 @@ func TestRandomNestingAgreesWithSingleRows(t *testing.T) {
 	value = func(depth int) *Expr {
 		switch choice := random.IntN(4); {
 		case depth == 0:
-			return append(columns[:3:3], must(Cast(num("2"), integer)), nullOf(integer))[random.IntN(5)]
+			return append(columns[:3:3], must(Cast(num("2"), integer)), NullOf(integer))[random.IntN(5)]
 		case choice == 0:
 			return op("case", condition(depth-1), value(depth-1), condition(depth-1), value(depth-1), value(depth-1))
 		case choice == 1:

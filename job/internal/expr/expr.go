@@ -13,6 +13,7 @@ type ID int
 // The operations that the planner looks into. Every other Op is the name of a function.
 const (
 	OpColumn       = "column"
+	OpOuter        = "outer" // a column of an enclosing query, which can't be evaluated
 	OpConstant     = "constant"
 	OpCast         = "cast"
 	OpAnd          = "and" // two or more arguments
@@ -51,6 +52,13 @@ type Expr struct {
 // Column refers to a column.
 func Column(id ID, t column.Type) *Expr { return &Expr{Op: OpColumn, Type: t, Column: id} }
 
+// Outer returns an expression of an enclosing query as a subquery sees it.
+func Outer(e *Expr) *Expr {
+	outer := map[ID]*Expr{}
+	e.eachLeaf(OpColumn, func(c *Expr) { outer[c.Column] = &Expr{Op: OpOuter, Type: c.Type, Column: c.Column} })
+	return e.Substitute(outer)
+}
+
 // Constant is a value whose type is settled.
 func Constant(t column.Type, value column.Scalar) *Expr {
 	return &Expr{Op: OpConstant, Type: t, Value: value}
@@ -65,22 +73,35 @@ func (e *Expr) Equal(other *Expr) bool {
 		e.Value.Equal(other.Value) && slices.EqualFunc(e.Args, other.Args, (*Expr).Equal)
 }
 
-// AppendColumns appends every column that e refers to. A nil expression refers to none.
+// AppendColumns appends every column that e refers to, but for outer ones. A nil expression refers to none.
 func (e *Expr) AppendColumns(ids []ID) []ID {
-	if e == nil {
-		return ids
-	}
-	if e.Op == OpColumn {
-		return append(ids, e.Column)
-	}
-	for _, arg := range e.Args {
-		ids = arg.AppendColumns(ids)
-	}
+	e.eachLeaf(OpColumn, func(c *Expr) { ids = append(ids, c.Column) })
 	return ids
 }
 
-// Substitute returns e with the given columns replaced by expressions of the same types.
+// AppendOuterColumns appends those that AppendColumns leaves out.
+func (e *Expr) AppendOuterColumns(ids []ID) []ID {
+	e.eachLeaf(OpOuter, func(c *Expr) { ids = append(ids, c.Column) })
+	return ids
+}
+
+func (e *Expr) eachLeaf(op string, visit func(*Expr)) {
+	if e == nil {
+		return
+	}
+	if e.Op == op {
+		visit(e)
+	}
+	for _, arg := range e.Args {
+		arg.eachLeaf(op, visit)
+	}
+}
+
+// Substitute returns e with the given columns, outer or not, replaced by expressions of the same types. e may be nil.
 func (e *Expr) Substitute(replacements map[ID]*Expr) *Expr {
+	if e == nil {
+		return nil
+	}
 	if replacement, ok := replacements[e.Column]; ok {
 		return replacement
 	}
@@ -115,6 +136,19 @@ func And(terms ...*Expr) *Expr { return connect(OpAnd, terms) }
 
 // Or holds where one of its terms does. There must be one or more.
 func Or(terms ...*Expr) *Expr { return connect(OpOr, terms) }
+
+// Comparison applies an operator such as OpEqual to two values of one type.
+func Comparison(op string, a, b *Expr) *Expr {
+	return &Expr{Op: op, Type: column.Boolean.Type(), Args: []*Expr{a, b}}
+}
+
+// Coalesce gives the first of two values of one type, unless that is NULL.
+func Coalesce(first, second *Expr) *Expr {
+	if second.isNull() {
+		return first
+	}
+	return &Expr{Op: opCoalesce, Type: first.Type, Args: []*Expr{first, second}}
+}
 
 func connect(op string, terms []*Expr) *Expr {
 	switch len(terms) {

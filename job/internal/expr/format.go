@@ -12,7 +12,7 @@ import (
 // Format writes e much as SQL would.
 func (e *Expr) Format(name func(ID) string) string {
 	switch e.Op {
-	case OpColumn:
+	case OpColumn, OpOuter:
 		return name(e.Column)
 	case OpConstant:
 		return e.formatConstant()
@@ -52,7 +52,8 @@ func (e *Expr) Format(name func(ID) string) string {
 }
 
 func (e *Expr) isOperator() bool {
-	return functions[e.Op].syntax && !slices.Contains([]string{OpCast, opTryCast, opCase, "single"}, e.Op)
+	f := functions[e.Op]
+	return f.syntax && !f.lowered && !slices.Contains([]string{OpCast, opTryCast, opCase}, e.Op)
 }
 
 func (e *Expr) formatConstant() string {

@@ -57,13 +57,12 @@ func init() {
 		opCase: {
 			syntax: true, least: 3, most: many, bind: bindCase, special: compileChoice, seesNulls: true, total: true,
 		},
-		"single": {syntax: true, least: 2, most: 2, bind: bindSingle, kernel: always(single), seesNulls: true},
-		"+":      {syntax: true, least: 1, most: 2, bind: bindArithmetic("+"), kernel: arithmeticKernel},
-		"-":      {syntax: true, least: 1, most: 2, bind: bindArithmetic("-"), kernel: arithmeticKernel},
-		"*":      {syntax: true, least: 2, most: 2, bind: bindArithmetic("*"), kernel: arithmeticKernel},
-		"/":      {syntax: true, least: 2, most: 2, bind: bindArithmetic("/"), kernel: arithmeticKernel},
-		"//":     {syntax: true, least: 2, most: 2, bind: bindArithmetic("//"), kernel: arithmeticKernel},
-		"%":      {syntax: true, least: 2, most: 2, bind: bindArithmetic("%"), kernel: arithmeticKernel},
+		"+":  {syntax: true, least: 1, most: 2, bind: bindArithmetic("+"), kernel: arithmeticKernel},
+		"-":  {syntax: true, least: 1, most: 2, bind: bindArithmetic("-"), kernel: arithmeticKernel},
+		"*":  {syntax: true, least: 2, most: 2, bind: bindArithmetic("*"), kernel: arithmeticKernel},
+		"/":  {syntax: true, least: 2, most: 2, bind: bindArithmetic("/"), kernel: arithmeticKernel},
+		"//": {syntax: true, least: 2, most: 2, bind: bindArithmetic("//"), kernel: arithmeticKernel},
+		"%":  {syntax: true, least: 2, most: 2, bind: bindArithmetic("%"), kernel: arithmeticKernel},
 		"||": {
 			syntax: true, least: 2, most: 2, bind: bindConcatOperator, kernel: always(concatenation(false)),
 		},
@@ -180,7 +179,7 @@ func init() {
 	}
 	for _, family := range []map[string]function{
 		encodingFunctions(), characterFunctions(), similarityFunctions(), floatFunctions(), integerFunctions(),
-		timeFunctions(), volatileFunctions(),
+		timeFunctions(), volatileFunctions(), loweredFunctions(),
 	} {
 		maps.Copy(functions, family)
 	}

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -92,23 +91,4 @@ func dropDigits(n int128, digits int, round rounding) int128 {
 	quotient, remainder := divide(n, by)
 	quotient, _ = quotient.Add(wide(round(remainder, by)))
 	return quotient
-}
-
-func floatOf(n int128) float64 {
-	if fitsWord(n) {
-		return float64(int64(n.Lo))
-	}
-	if n.Hi == -1 {
-		return -float64(^n.Lo) - 1
-	}
-	return float64(n.Lo) + float64(n.Hi)*(1<<64)
-}
-
-// wideOfFloat converts a whole number.
-func wideOfFloat(f float64) (int128, bool) {
-	size := math.Abs(f)
-	if size < 1<<63 {
-		return wide(int64(f)), true
-	}
-	return negatedIf(f < 0, int128{Lo: uint64(math.Mod(size, 1<<64)), Hi: int64(size / (1 << 64))}), size < 1<<127
 }

@@ -60,12 +60,13 @@ func Number(digits string) (*Expr, error) {
 }
 
 // Null is the literal NULL.
-func Null() *Expr { return nullOf(column.Null.Type()) }
+func Null() *Expr { return NullOf(column.Null.Type()) }
 
 // Bool is the literal TRUE or FALSE.
 func Bool(b bool) *Expr { return constantOf(boolean, b) }
 
-func nullOf(t column.Type) *Expr { return Constant(t, column.Scalar{Null: true}) }
+// NullOf is the NULL of a type.
+func NullOf(t column.Type) *Expr { return Constant(t, column.Scalar{Null: true}) }
 
 func constantOf[T column.Fixed](t column.Type, value T) *Expr {
 	return Constant(t, column.ScalarOf(value))

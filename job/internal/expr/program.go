@@ -67,12 +67,25 @@ func compileOperation(e *Expr, layout []ID) (node, error) {
 		return f.special(e, layout)
 	case f.kernel != nil:
 		run, err := f.kernel(e)
-		if err != nil {
+		if fault.IsInvalid(err) { // Call has checked the query's own constants, and no row may meet the planner's.
+			run = failing(err)
+		} else if err != nil {
 			return nil, err
 		}
 		return newCall(e, e.Args, layout, run)
 	}
 	return nil, fmt.Errorf("compile: unknown operation %q", e.Op)
+}
+
+// failing is a kernel that fails at any row whose result is not NULL already.
+func failing(err error) kernel {
+	return func(c *call) error {
+		if slices.Contains(c.nullFlags(), false) {
+			return err
+		}
+		c.out.AppendNulls(c.rows)
+		return nil
+	}
 }
 
 func positionOf(id ID, layout []ID) (int, error) {

@@ -48,7 +48,9 @@ type Matching struct {
 	Kind      JoinKind   `json:"kind"`
 	Pairs     []KeyPair  `json:"pairs,omitempty"`
 	Condition *expr.Expr `json:"condition,omitempty"` // what else must hold, unless nil
-	Mark      expr.ID    `json:"mark,omitempty"`      // the column that a Mark join adds
+	// Ranges are at most two terms of Condition, of plain columns, by which the matches of a row can be looked up.
+	Ranges []Inequality `json:"ranges,omitempty"`
+	Mark   expr.ID      `json:"mark,omitempty"` // the column that a Mark join adds
 
 	Number int       `json:"number,omitempty"` // of a join that the result tells of, from 1
 	Tables [2]string `json:"tables,omitzero"`  // those below each side of such a join
@@ -75,6 +77,9 @@ func (m Matching) Swapped() Matching {
 	m.Pairs, m.Tables = slices.Clone(m.Pairs), [2]string{m.Tables[1], m.Tables[0]}
 	for i := range m.Pairs {
 		slices.Reverse(m.Pairs[i].Columns[:])
+	}
+	if m.Ranges != nil {
+		m.Ranges = each(m.Ranges, Inequality.Swapped)
 	}
 	switch m.Kind {
 	case Left:
@@ -128,10 +133,9 @@ func KeySides(term *expr.Expr, left, right Node) (sides [2]*expr.Expr, ok bool) 
 	if term.Op != expr.OpEqual && term.Op != expr.OpNotDistinct || !term.Args[0].Type.IsKey() {
 		return sides, false
 	}
-	of := func(n Node, e *expr.Expr) bool { return len(e.AppendColumns(nil)) > 0 && Covers(n.Columns(), e) }
 	sides = [2]*expr.Expr(term.Args)
-	if !of(left, sides[0]) {
+	if !isOf(left, sides[0]) {
 		sides[0], sides[1] = sides[1], sides[0]
 	}
-	return sides, of(left, sides[0]) && of(right, sides[1])
+	return sides, isOf(left, sides[0]) && isOf(right, sides[1])
 }

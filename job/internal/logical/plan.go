@@ -20,8 +20,8 @@ type Node interface {
 }
 
 var codec = tree.Codec[Node]{
-	&Scan{}, &Values{}, &Series{}, &Ref{},
-	&Filter{}, &Project{}, &Join{}, &Aggregate{}, &Window{}, &Sort{}, &Limit{}, &Union{},
+	&Scan{}, &Values{}, &Series{}, &Ref{}, &Previous{},
+	&Filter{}, &Project{}, &Join{}, &Aggregate{}, &Window{}, &Sort{}, &Limit{}, &Union{}, &Recursive{},
 }
 
 // Plan is a DAG of operators. It is held as trees: those of the outputs, and those that Refs in several places read.
@@ -75,6 +75,9 @@ func (p *Plan) NewColumn(t column.Type) Column {
 	return Column{ID: p.LastColumn, Type: t}
 }
 
+// NewColumns returns a new column of the type of each of some others.
+func (p *Plan) NewColumns(like []Column) []Column { return each(Types(like), p.NewColumn) }
+
 // NewResult returns an ID that the plan has not had.
 func (p *Plan) NewResult() ResultID {
 	p.LastResult++
@@ -127,22 +130,4 @@ func Needs(n Node) []expr.ID {
 		needed = e.AppendColumns(needed)
 	}
 	return needed
-}
-
-// Ordered reports whether the order of n's rows is defined.
-func Ordered(n Node) bool {
-	if KeepsOrder(n) {
-		return Ordered(n.Inputs()[0])
-	}
-	_, sorted := n.(*Sort)
-	return sorted
-}
-
-// KeepsOrder reports whether n returns rows in the order of its one input.
-func KeepsOrder(n Node) bool {
-	switch n.(type) {
-	case *Project, *Filter, *Limit, *With:
-		return true
-	}
-	return false
 }

@@ -133,11 +133,15 @@ func (n Union) Expressions() []*expr.Expr {
 // leaves a use in its place, or has all uses read one shared result.
 type With struct {
 	Unary
-	Query int // the same at each use, and greater than that of any WITH query below
+	Query int       // the same at each use, and greater than that of any WITH query below
+	Order []SortKey // of its rows, if they have one
 }
 
-// NewWith marks its input.
-func NewWith(input Node, query int) Node { return &With{passing(input), query} }
+// NewWith marks its input. It may add columns, as ShowOrder does.
+func NewWith(input Node, query int) Node {
+	input, order := ShowOrder(input)
+	return &With{passing(input), query, order}
+}
 
 // WithInputs implements Node.
 func (n With) WithInputs(inputs ...Node) Node { n.Input = inputs[0]; return &n }

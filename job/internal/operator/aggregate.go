@@ -18,6 +18,12 @@ type AggregateCall struct {
 	Function aggregate.Function
 	Step     aggregate.Step
 	Inputs   []int // the arguments, or if the step takes a state, its columns
+
+	// With OrderBy, the function gets each group's rows in that order, and with Distinct only the first of those that are
+	// equal in it. A holistic function needs an order. The step must then be the whole work.
+	OrderBy  []int
+	Orders   []column.Order
+	Distinct bool
 }
 
 // groupTable holds groups and their states.
@@ -27,8 +33,8 @@ type groupTable struct {
 	inputs       []*picker
 	index        *keyIndex
 	lookup       lookup
-	packer       *keyPacker // unless nil, the index holds packed keys
-	accumulators []aggregate.Accumulator
+	packer       *keyPacker              // unless nil, the index holds packed keys
+	accumulators []aggregate.Accumulator // by call
 
 	groupBytes int // what a new group takes, beside the bytes of values that vary in length
 	step       int // the most rows to add at once
@@ -44,7 +50,11 @@ func newGroupTable(spec AggregateSpec) *groupTable {
 	types := typesAt(spec.Input, spec.Keys)
 	t.index = newKeyIndex(types)
 	for _, call := range spec.Calls {
-		t.inputs, t.accumulators = append(t.inputs, newPicker(call.Inputs)), append(t.accumulators, call.Function.New())
+		var acc aggregate.Accumulator = &picked{}
+		if call.Function.New != nil {
+			acc = call.Function.New()
+		}
+		t.inputs, t.accumulators = append(t.inputs, newPicker(call.Inputs)), append(t.accumulators, acc)
 		types = append(types, call.Function.State...)
 	}
 	for _, each := range types {
@@ -76,7 +86,8 @@ func (t *groupTable) sizeWith(b *column.Batch) int {
 	return t.size() + b.Rows*t.groupBytes + t.keys.pick(b).Flat().Size()
 }
 
-func (t *groupTable) add(b *column.Batch) {
+// add returns the group of each row, for the calls that sort their rows, which it leaves out.
+func (t *groupTable) add(b *column.Batch) []uint32 {
 	keys := t.keys.pick(b).Flat()
 	if t.packer != nil {
 		keys = t.packer.pack(keys)
@@ -84,12 +95,15 @@ func (t *groupTable) add(b *column.Batch) {
 	groups := t.lookup.insert(t.index, keys)
 	for i, acc := range t.accumulators {
 		acc.Grow(t.groups())
-		if inputs := t.inputs[i].pick(b).Flat().Columns; t.Calls[i].Step.TakesState() {
-			acc.Merge(groups, inputs)
-		} else {
-			acc.Update(groups, inputs)
+		switch call := t.Calls[i]; {
+		case len(call.OrderBy) > 0:
+		case call.Step.TakesState():
+			acc.Merge(groups, t.inputs[i].pick(b).Flat().Columns)
+		default:
+			acc.Update(groups, t.inputs[i].pick(b).Flat().Columns)
 		}
 	}
+	return groups
 }
 
 // flush emits the groups, and empties the table.
@@ -100,7 +114,7 @@ func (t *groupTable) flush(emit column.Emit) error {
 	sideBySide(&t.all, t.index.keys)
 	for i, acc := range t.accumulators {
 		acc.Grow(t.groups())
-		output, err := outputOf(acc, t.Calls[i].Step)
+		output, err := t.Calls[i].Step.Output(acc)
 		if err != nil {
 			return err
 		}
@@ -120,14 +134,6 @@ func (t *groupTable) flush(emit column.Emit) error {
 	return err
 }
 
-func outputOf(acc aggregate.Accumulator, step aggregate.Step) ([]*column.Vector, error) {
-	if step.GivesState() {
-		return acc.State()
-	}
-	result, err := acc.Finish()
-	return []*column.Vector{result}, err
-}
-
 func (t *groupTable) unpack(groups *column.Batch) *column.Batch {
 	if t.packer == nil {
 		return groups
@@ -140,14 +146,17 @@ const growthFactor = 2
 
 type reducer struct {
 	table   *groupTable
+	sorted  []*sortedInput
 	account *memory.Account
 	next    Operator
 }
 
 // NewAggregate returns each group once. If there are keys, its input must be partitioned on them. It then holds only
 // the groups of one partition, which are few.
-func NewAggregate(spec AggregateSpec, account *memory.Account, next Operator) Operator {
-	return &reducer{newGroupTable(spec), account, next}
+func NewAggregate(w Workspace, spec AggregateSpec, next Operator) Operator {
+	r := &reducer{table: newGroupTable(spec), account: w.Pool.Account("the table of a GROUP BY", 0), next: next}
+	r.sorted = newSortedInputs(w, r.table)
+	return r
 }
 
 func (r *reducer) Push(b *column.Batch) error {
@@ -158,23 +167,40 @@ func (r *reducer) add(b *column.Batch) error {
 	if err := r.account.Hold(growthFactor * r.table.sizeWith(b)); err != nil {
 		return err
 	}
-	r.table.add(b)
+	groups := r.table.add(b)
+	for _, input := range r.sorted {
+		if err := input.add(b, groups); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+func (r *reducer) flush() error {
+	for _, input := range r.sorted {
+		if err := input.drain(func() error { return r.account.Hold(r.table.size()) }); err != nil {
+			return err
+		}
+	}
+	return r.table.flush(r.next.Push)
 }
 
 func (r *reducer) EndPartition() error {
 	if len(r.table.Keys) == 0 {
 		return nil
 	}
-	if err := r.table.flush(r.next.Push); err != nil {
+	if err := r.flush(); err != nil {
 		return err
 	}
 	return r.next.EndPartition()
 }
 
 func (r *reducer) Finish() error {
-	if err := r.table.flush(r.next.Push); err != nil {
+	if err := r.flush(); err != nil {
 		return err
+	}
+	for _, input := range r.sorted {
+		input.close()
 	}
 	return r.next.Finish()
 }

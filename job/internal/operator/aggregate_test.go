@@ -43,7 +43,7 @@ func keyOf(columns []*column.Vector, row int) (key string) {
 
 // countInCombiner counts the rows of some batches by all their columns.
 func countInCombiner(types []column.Type, batches []*column.Batch, bytes int, emit column.Emit) error {
-	count, err := aggregate.Bind("count", nil)
+	count, err := aggregate.Bind("count", aggregate.Call{})
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/memory"
 	"github.com/tenon/tenon/job/internal/shuffle"
 	"github.com/tenon/tenon/job/internal/spill"
 	"github.com/tenon/tenon/storage"
@@ -81,7 +82,7 @@ func batchesOf(r *rand.Rand, rows []row, mostRows int) []*column.Batch {
 					v.AppendBytes([]byte(each[i]))
 				}
 			}
-			switch encoded, all := new(column.Vector), allRows(nil, b.Rows); r.IntN(3) {
+			switch encoded, all := new(column.Vector), column.Ascending(nil, b.Rows); r.IntN(3) {
 			case 0:
 				encoded.SetSelection(v, all)
 				b.Columns[i] = encoded
@@ -109,6 +110,15 @@ func newCollector(t *testing.T) (*collector, shuffle.Destination) {
 	c := &collector{folder: spill.NewFolder(t.TempDir())}
 	t.Cleanup(c.folder.Close)
 	return c, shuffle.Spill(c.folder, storage.New(), 16<<10)
+}
+
+// workspace returns one with so many bytes, of which a consumer that can spill gets about share.
+func (c *collector) workspace(t *testing.T, to shuffle.Destination, bytes, share int) Workspace {
+	pool := memory.NewPool(bytes)
+	for range bytes/share - 1 {
+		pool.Account("another", bytes)
+	}
+	return Workspace{Context: t.Context(), Pool: pool, Spill: to, Folder: c.folder}
 }
 
 func (c *collector) Push(b *column.Batch) error {

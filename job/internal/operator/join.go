@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"errors"
+	"math"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/expr"
@@ -20,6 +21,7 @@ type JoinSpec struct {
 	Tested, Output []int
 	// Condition, unless nil, is what a pair must meet beside equal keys. It takes the Tested columns.
 	Condition *expr.Predicate
+	Ranges    []JoinRange // at most two
 }
 
 // JoinInput describes one input of a join.
@@ -81,22 +83,20 @@ type blockJoin struct {
 	*prober
 	block   *JoinTable
 	account *memory.Account // of block
-	spill   Spill
 	next    Operator
+
+	space        Workspace
+	spillAccount *memory.Account // for the buffers of spools
 
 	probing *shuffle.Spool // nil until it has a row
 	matched []uint64       // a bit for each spooled row
 }
 
-// Spill is where a join puts the rows that overflow its memory, and the account for the buffers that this takes.
-type Spill struct {
-	To      shuffle.Destination
-	Account *memory.Account
-}
-
-func newBlockJoin(ctx context.Context, spec JoinSpec, account *memory.Account, spill Spill, next Operator) blockJoin {
+func newBlockJoin(w Workspace, spec JoinSpec, next Operator) blockJoin {
 	return blockJoin{
-		prober: newProber(ctx, spec, next.Push), block: newJoinTable(spec), account: account, spill: spill, next: next,
+		prober: newProber(w.Context, spec, next.Push), block: newJoinTable(spec), next: next, space: w,
+		account:      w.Pool.Account("the table of a join", math.MaxInt),
+		spillAccount: w.Pool.Account("spilling the rows of a join", 0),
 	}
 }
 
@@ -117,7 +117,7 @@ func (j *blockJoin) add(b *column.Batch) (added bool, err error) {
 
 func (j *blockJoin) spool(spool **shuffle.Spool, types []column.Type, b *column.Batch) error {
 	if *spool == nil {
-		*spool = shuffle.NewSpool(j.ctx, j.spill.To, types, j.spill.Account)
+		*spool = shuffle.NewSpool(j.ctx, j.space.Spill, types, j.spillAccount)
 	}
 	return (*spool).Add(b)
 }
@@ -140,10 +140,13 @@ func (j *blockJoin) joinBlocks(rest func(column.Emit) error) error {
 	if j.probing != nil {
 		err = errors.Join(err, j.probing.Delete())
 	}
-	j.spill.Account.Release(8 * len(j.matched))
+	return errors.Join(err, j.empty())
+}
+
+func (j *blockJoin) empty() error {
 	j.block, j.probing, j.matched = newJoinTable(j.spec), nil, nil
 	j.use(j.block)
-	return errors.Join(err, j.account.Resize(0))
+	return errors.Join(j.spillAccount.Resize(0), j.account.Resize(0))
 }
 
 func (j *blockJoin) joinBlock(last bool) error {
@@ -175,7 +178,7 @@ func (j *blockJoin) joinBlock(last bool) error {
 func (j *blockJoin) remember(position int) error {
 	matched := j.probeMatched
 	if missing := (position+len(matched))/64 + 1 - len(j.matched); missing > 0 {
-		if err := j.spill.Account.Reserve(8 * missing); err != nil {
+		if err := j.spillAccount.Reserve(8 * missing); err != nil {
 			return err
 		}
 		j.matched = append(j.matched, make([]uint64, missing)...)
@@ -198,11 +201,8 @@ type replayingJoin struct {
 
 // NewReplayingJoin stands in for a broadcast join whose table doesn't fit. read emits the table's rows. It is called
 // once, at the end, or if the operators after the join need to be told where partitions end, for each partition.
-func NewReplayingJoin(
-	ctx context.Context, spec JoinSpec, read func(column.Emit) error, perPartition bool,
-	account *memory.Account, spill Spill, next Operator,
-) Join {
-	return &replayingJoin{newBlockJoin(ctx, spec, account, spill, next), read, perPartition}
+func NewReplayingJoin(w Workspace, spec JoinSpec, read func(column.Emit) error, perPartition bool, next Operator) Join {
+	return &replayingJoin{newBlockJoin(w, spec, next), read, perPartition}
 }
 
 func (j *replayingJoin) Push(b *column.Batch) error {
@@ -235,15 +235,15 @@ func (j *replayingJoin) Finish() error {
 
 type partitionedJoin struct {
 	blockJoin
-	overflow *shuffle.Spool // the table's rows that the block had no room for, as happens to a hot key's
+	// One of these takes the table's rows that the block has no room for, as happens to a hot key's.
+	overflow *shuffle.Spool
+	sweep    *sweep
 }
 
 // NewPartitionedJoin joins two inputs that are partitioned alike on its keys. For each partition, build is given all
 // rows of the table's input and the end of the partition, and then probe those of the other.
-func NewPartitionedJoin(
-	ctx context.Context, spec JoinSpec, account *memory.Account, spill Spill, next Operator,
-) (build Operator, probe Join) {
-	j := &partitionedJoin{blockJoin: newBlockJoin(ctx, spec, account, spill, next)}
+func NewPartitionedJoin(w Workspace, spec JoinSpec, next Operator) (build Operator, probe Join) {
+	j := &partitionedJoin{blockJoin: newBlockJoin(w, spec, next)}
 	j.use(j.block)
 	return tableBuilder{j}, j
 }
@@ -252,23 +252,34 @@ type tableBuilder struct{ join *partitionedJoin }
 
 func (t tableBuilder) Push(b *column.Batch) error {
 	j := t.join
-	if j.overflow == nil {
+	if j.overflow == nil && j.sweep == nil {
 		if added, err := j.add(b); added || err != nil {
 			return err
 		}
 	}
-	return j.spool(&j.overflow, j.spec.Table.Types, b)
+	if len(j.spec.Ranges) == 0 {
+		return j.spool(&j.overflow, j.spec.Table.Types, b)
+	}
+	if j.sweep == nil {
+		j.sweep = newSweep(&j.blockJoin)
+	}
+	return j.sweep.table.add(b)
 }
 
 func (t tableBuilder) EndPartition() error {
-	t.join.block.Finish()
-	t.join.use(t.join.block)
+	if j := t.join; j.sweep == nil {
+		j.block.Finish()
+		j.use(j.block)
+	}
 	return nil
 }
 
 func (t tableBuilder) Finish() error { return t.EndPartition() }
 
 func (j *partitionedJoin) Push(b *column.Batch) error {
+	if j.sweep != nil {
+		return j.sweep.probe.add(b)
+	}
 	if j.overflow != nil {
 		return j.spool(&j.probing, j.spec.Probe.Types, b)
 	}
@@ -276,6 +287,10 @@ func (j *partitionedJoin) Push(b *column.Batch) error {
 }
 
 func (j *partitionedJoin) flush() error {
+	if s := j.sweep; s != nil {
+		j.sweep = nil
+		return s.join()
+	}
 	if overflow := j.overflow; overflow != nil {
 		j.overflow = nil
 		return errors.Join(j.joinBlocks(overflow.Replay), overflow.Delete())

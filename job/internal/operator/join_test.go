@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/tenon/tenon/job/internal/column"
-	"github.com/tenon/tenon/job/internal/memory"
 )
 
 // joinModel joins rows of a key and a value, and returns both values, or the probing one and any mark.
@@ -87,17 +86,16 @@ func TestJoinsAgreeWithAModelInAnyMemory(t *testing.T) {
 		if spec.Returns.UnmatchedTable {
 			strategy = 0
 		}
-		account := memory.NewPool(24<<10<<r.IntN(4)).Account("the table", 0)
-		to := Spill{spill, memory.NewPool(1<<20).Account("the spools", 0)}
+		w := got.workspace(t, spill, 2<<20, 24<<10<<r.IntN(4))
 		whole := batchesOf(r, slices.Concat(tables[:]...), 30)
 		var probe Operator
 		var build Operator = emitter(func(*column.Batch) error { return nil })
 		switch strategy {
 		case 0:
-			build, probe = NewPartitionedJoin(t.Context(), spec, account, to, got)
+			build, probe = NewPartitionedJoin(w, spec, got)
 		case 1:
 			read := func(emit column.Emit) error { return push(emitter(emit), whole) }
-			probe = NewReplayingJoin(t.Context(), spec, read, true, account, to, got)
+			probe = NewReplayingJoin(w, spec, read, true, got)
 		default:
 			table := NewJoinTable(spec, 0, nil)
 			for _, b := range whole {
@@ -120,8 +118,8 @@ func TestJoinsAgreeWithAModelInAnyMemory(t *testing.T) {
 		check(t, build.Finish())
 		check(t, probe.Finish())
 		got.checkDone(t)
-		if len(got.rows) != got.ends[2] || to.Account.Held() != 0 {
-			t.Errorf("seed %d: rows came after the last partition, or spools hold %d bytes", seed, to.Account.Held())
+		if len(got.rows) != got.ends[2] || spoolBytes(probe) != 0 {
+			t.Errorf("seed %d: rows came after the last partition, or spools hold %d bytes", seed, spoolBytes(probe))
 		}
 		if got.spilled && strategy == 0 {
 			spilled++
@@ -130,4 +128,14 @@ func TestJoinsAgreeWithAModelInAnyMemory(t *testing.T) {
 	if spilled < 10 {
 		t.Errorf("only %d partitioned joins spilled", spilled)
 	}
+}
+
+func spoolBytes(join Operator) int {
+	switch j := join.(type) {
+	case *partitionedJoin:
+		return j.spillAccount.Held()
+	case *replayingJoin:
+		return j.spillAccount.Held()
+	}
+	return 0
 }

@@ -17,6 +17,9 @@ type JoinTable struct {
 	// members[starts[k]:starts[k+1]].
 	keyOfRow, starts, members []uint32
 
+	ranges  []JoinRange
+	ordered *rangeIndex // nil without ranges, or if no key has many rows
+
 	keys, held *picker
 	keysOnly   bool // only a key's presence matters
 	lookup     lookup
@@ -39,6 +42,7 @@ func newJoinTable(spec JoinSpec) *JoinTable {
 	return &JoinTable{
 		index: newKeyIndex(typesAt(types, keys)), rows: column.NewBatch(typesAt(types, held)),
 		keys: newPicker(keys), held: newPicker(held), keysOnly: !spec.Returns.Pairs && spec.Condition == nil,
+		ranges: spec.Ranges,
 	}
 }
 
@@ -70,7 +74,7 @@ func NewJoinTable(spec JoinSpec, rows int, sizes []int64) *JoinTable {
 func (t *JoinTable) reset() {
 	t.index.reset()
 	t.rows.Reset()
-	t.keyOfRow, t.starts = t.keyOfRow[:0], t.starts[:0]
+	t.keyOfRow, t.starts, t.ordered = t.keyOfRow[:0], t.starts[:0], nil
 }
 
 func (t *JoinTable) isEmpty() bool { return t.index.keys.Rows == 0 }
@@ -79,6 +83,10 @@ func (t *JoinTable) isEmpty() bool { return t.index.keys.Rows == 0 }
 func (t *JoinTable) sizeWith(b *column.Batch) int {
 	const duplicateBytes = 12
 	added := t.keys.pick(b).Size() + t.held.pick(b).Size() + b.Rows*(slotBytes+duplicateBytes)
+	for _, r := range t.ranges {
+		values := t.rows.Columns[slices.Index(t.held.positions, r.Table)].Size() + b.Columns[r.Table].Size()
+		added += values + rangeBytesPerRow*(t.rows.Rows+b.Rows)
+	}
 	return t.index.size() + t.rows.Size() + duplicateBytes*len(t.keyOfRow) + added
 }
 
@@ -90,7 +98,7 @@ func (t *JoinTable) Add(b *column.Batch) {
 	case t.keysOnly:
 	case len(t.keyOfRow) > 0 || t.index.keys.Rows-before < b.Rows:
 		if len(t.keyOfRow) == 0 {
-			t.keyOfRow = allRows(t.keyOfRow, t.rows.Rows)
+			t.keyOfRow = column.Ascending(t.keyOfRow, t.rows.Rows)
 		}
 		t.keyOfRow = append(t.keyOfRow, numbers...)
 		t.rows.AppendRange(t.held.pick(b), 0, b.Rows)
@@ -116,11 +124,15 @@ func (t *JoinTable) Finish() {
 	for _, key := range t.keyOfRow {
 		t.starts[key+2]++
 	}
+	needsIndex := len(t.ranges) > 0 && slices.Max(t.starts) > unindexedRows
 	for key := 2; key < len(t.starts); key++ {
 		t.starts[key] += t.starts[key-1]
 	}
 	for row, key := range t.keyOfRow {
 		t.members[t.starts[key+1]] = uint32(row)
 		t.starts[key+1]++
+	}
+	if needsIndex {
+		t.ordered = t.indexRanges()
 	}
 }

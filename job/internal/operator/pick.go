@@ -73,12 +73,3 @@ func inSlices(b *column.Batch, rows int, view *column.Batch, emit column.Emit) e
 
 // rowsIn returns how many rows of a size make a batch of some bytes.
 func rowsIn(bytes, rowBytes int) int { return min(max(bytes/max(rowBytes, 1), 1), column.BatchRows) }
-
-// allRows returns 0, 1, ... count-1 in buffer's memory.
-func allRows(buffer []uint32, count int) []uint32 {
-	buffer = column.Sized(buffer, count)
-	for i := range buffer {
-		buffer[i] = uint32(i)
-	}
-	return buffer
-}

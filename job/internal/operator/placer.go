@@ -65,7 +65,7 @@ func (p *Placer) Push(b *column.Batch) error {
 		}
 	}
 	hashes := p.hasher.Hash(p.keys.pick(b).Columns, b.Rows)
-	p.rows = allRows(p.rows, b.Rows)
+	p.rows = column.Ascending(p.rows, b.Rows)
 	for _, at := range p.spec.Strict {
 		p.handleNulls(b.Columns[at].Nulls, hashes)
 	}

@@ -22,6 +22,8 @@ type prober struct {
 	count  JoinCount
 
 	result, tested *pairing
+	encoder        rangeKeys
+	bounds         [2]*column.Vector // the probing rows' keys for the table's rangeIndex
 
 	probeMatched, tableMatched []bool
 	probeRows, tableRows       []uint32 // pairs not yet emitted
@@ -74,20 +76,11 @@ func (p *pairing) gather(t *JoinTable, rows []uint32) *column.Batch {
 	return p.gathered
 }
 
-// nulls fills a batch with NULLs.
-func nulls(b *column.Batch, count int) *column.Batch {
-	b.Reset()
-	b.Rows = count
-	for _, v := range b.Columns {
-		v.AppendNulls(count)
-	}
-	return b
-}
-
 func newProber(ctx context.Context, spec JoinSpec, emit column.Emit) *prober {
 	return &prober{
 		ctx: ctx, spec: spec, emit: emit, keys: newPicker(spec.Probe.Keys),
 		result: newPairing(spec, spec.Output), tested: newPairing(spec, spec.Tested),
+		bounds:    [2]*column.Vector{column.NewVector(column.Binary.Type()), column.NewVector(column.Binary.Type())},
 		probeRows: make([]uint32, 0, column.BatchRows), tableRows: make([]uint32, 0, column.BatchRows),
 	}
 }
@@ -145,28 +138,57 @@ func (p *prober) match(b *column.Batch) error {
 	return p.flush(b)
 }
 
-// matchMany pairs each row with all rows of its key, a batch of pairs at a time.
+// matchMany pairs each row with the rows of its key, a batch of pairs at a time.
 func (p *prober) matchMany(b *column.Batch, numbers []uint32) error {
-	oneIsEnough := !p.spec.Returns.Pairs
+	t := p.table
 	p.probeRows, p.tableRows = p.probeRows[:0], p.tableRows[:0]
+	if t.ordered != nil {
+		for i, r := range p.spec.Ranges {
+			p.bounds[i].Reset()
+			p.encoder.appendKeys(p.bounds[i], r, false, b.Columns[r.Probe], nil, column.Order{})
+		}
+	}
 	for row, number := range numbers {
 		if number == absent {
 			continue
 		}
-		for _, member := range p.table.members[p.table.starts[number]:p.table.starts[number+1]] {
-			p.probeRows, p.tableRows = append(p.probeRows, uint32(row)), append(p.tableRows, member)
-			if len(p.probeRows) < column.BatchRows {
-				continue
+		from, to := t.starts[number], t.starts[number+1]
+		if t.ordered == nil && p.spec.Returns.Pairs && len(p.probeRows)+int(to-from) < column.BatchRows {
+			for _, member := range t.members[from:to] {
+				p.probeRows, p.tableRows = append(p.probeRows, uint32(row)), append(p.tableRows, member)
 			}
-			if err := p.flush(b); err != nil {
-				return err
-			}
-			if oneIsEnough && p.probeMatched[row] {
-				break
-			}
+		} else if err := p.matchRow(b, row, from, to); err != nil {
+			return err
 		}
 	}
 	return p.flush(b)
+}
+
+// matchRow pairs a row with those of the members in [from, to) that can match it. Where one match is enough, it looks
+// for one after a few pairs, and then after twice as many.
+func (p *prober) matchRow(b *column.Batch, row int, from, to uint32) error {
+	x := p.table.ordered
+	if to-from <= unindexedRows {
+		x = nil
+	} else if x != nil {
+		to = x.prefix(from, to, p.bounds[0].Bytes(row))
+	}
+	oneIsEnough, testAt := !p.spec.Returns.Pairs, unindexedRows
+	for pairs := 1; to > from; pairs, to = pairs+1, to-1 {
+		if x != nil && x.parents != nil {
+			if to = x.last(to, p.bounds[1].Bytes(row)); to == 0 {
+				break
+			}
+		}
+		p.probeRows, p.tableRows = append(p.probeRows, uint32(row)), append(p.tableRows, p.table.members[to-1])
+		if len(p.probeRows) == column.BatchRows || oneIsEnough && pairs == testAt {
+			if err := p.flush(b); err != nil || oneIsEnough && p.probeMatched[row] {
+				return err
+			}
+			testAt = 2 * pairs
+		}
+	}
+	return nil
 }
 
 func (p *prober) flush(b *column.Batch) error {
@@ -249,7 +271,7 @@ func (p *prober) finishProbeRows(b *column.Batch) error {
 	if len(p.probeRows) == 0 {
 		return nil
 	}
-	return p.emit(result.combine(result.probe.subset(b, p.probeRows), nulls(result.gathered, len(p.probeRows))))
+	return p.emit(result.combine(result.probe.subset(b, p.probeRows), result.gathered.SetNulls(len(p.probeRows))))
 }
 
 func (p *prober) emitUnmatchedTableRows() error {
@@ -257,7 +279,7 @@ func (p *prober) emitUnmatchedTableRows() error {
 	p.count.TableUnmatched += int64(len(p.tableRows))
 	for rows := p.tableRows; len(rows) > 0; {
 		count := p.table.rows.FitRows(rows[:min(len(rows), column.BatchRows)], p.table.widest, pairBytes)
-		unmatched := p.result.combine(nulls(p.result.probeNulls, count), p.result.gather(p.table, rows[:count]))
+		unmatched := p.result.combine(p.result.probeNulls.SetNulls(count), p.result.gather(p.table, rows[:count]))
 		if err := p.emit(unmatched); err != nil {
 			return err
 		}

@@ -7,10 +7,14 @@ import (
 	"github.com/tenon/tenon/job/internal/memory"
 )
 
+// shift takes the column value from offset rows back, or if that is negative, ahead. Where no row lies so far off, it
+// takes the column fallback, or if that is negative, NULL.
+type shift struct{ value, fallback, offset int }
+
 // shifter adds a column for each lag and lead. The rows wait in one queue until the farthest lead has its value. The
 // values wait in a lane for each offset, which is ahead of the rows or behind them by that offset.
 type shifter struct {
-	calls       []WindowCall
+	calls       []shift
 	partitionAt int // the column that numbers the partitions
 	account     *memory.Account
 	next        Operator
@@ -40,7 +44,7 @@ type lane struct {
 }
 
 func newShifter(
-	input []column.Type, partitionAt int, calls []WindowCall, account *memory.Account, open func([]column.Type) *queue,
+	input []column.Type, partitionAt int, calls []shift, account *memory.Account, open func([]column.Type) *queue,
 	next Operator,
 ) *shifter {
 	s := &shifter{
@@ -49,17 +53,17 @@ func newShifter(
 	}
 	byOffset := map[int]*lane{}
 	for i, call := range calls {
-		l := byOffset[call.Offset]
+		l := byOffset[call.offset]
 		if l == nil {
-			l = &lane{unused: max(-call.Offset, 0), missing: max(call.Offset, 0), popped: new(column.Batch)}
-			byOffset[call.Offset], s.lanes, s.ahead = l, append(s.lanes, l), max(s.ahead, l.unused)
+			l = &lane{unused: max(-call.offset, 0), missing: max(call.offset, 0), popped: new(column.Batch)}
+			byOffset[call.offset], s.lanes, s.ahead = l, append(s.lanes, l), max(s.ahead, l.unused)
 		}
-		l.calls, s.results = append(l.calls, i), append(s.results, column.NewVector(input[call.Value]))
+		l.calls, s.results = append(l.calls, i), append(s.results, column.NewVector(input[call.value]))
 	}
 	for _, l := range s.lanes {
 		var positions []int
 		for _, i := range l.calls {
-			positions = append(positions, calls[i].Value)
+			positions = append(positions, calls[i].value)
 		}
 		l.columns = newPicker(append(positions, partitionAt))
 		l.queue = open(typesAt(input, l.columns.positions))
@@ -170,7 +174,7 @@ func (l *lane) take(count int) *column.Batch {
 // choose sets the results of a lane's calls. Each is gathered from the rows' defaults, followed by the values.
 func (s *shifter) choose(l *lane, values *column.Batch) {
 	b := &s.view
-	s.rows = allRows(s.rows, b.Rows)
+	s.rows = column.Ascending(s.rows, b.Rows)
 	if values != nil {
 		own := column.Values[int64](b.Columns[s.partitionAt])
 		for row, partition := range column.Values[int64](values.Columns[len(l.calls)]) {
@@ -182,7 +186,7 @@ func (s *shifter) choose(l *lane, values *column.Batch) {
 	for position, i := range l.calls {
 		s.choices.Type = s.results[i].Type
 		s.choices.Reset()
-		if at := s.calls[i].Default; at < 0 {
+		if at := s.calls[i].fallback; at < 0 {
 			s.choices.AppendNulls(b.Rows)
 		} else {
 			s.choices.AppendRange(b.Columns[at], 0, b.Rows)

@@ -1,14 +1,12 @@
 package operator
 
 import (
-	"bytes"
-	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
-	"github.com/tenon/tenon/job/internal/memory"
-	"github.com/tenon/tenon/job/internal/shuffle"
+	"github.com/tenon/tenon/job/internal/frame"
 )
 
 // WindowSpec describes the window functions of one OVER clause.
@@ -21,58 +19,123 @@ type WindowSpec struct {
 
 // WindowCall is one use of a window function.
 type WindowCall struct {
-	Name string // "lag", or one of rankings
-	// The rest is for lag, which takes the column Value from Offset rows back, or if that is negative, ahead. Where no
-	// row lies so far off, it takes the column Default, or if that is negative, NULL.
-	Value, Default, Offset int
+	Ranking string // one of rankings, or else empty
+	frame.Call
 }
 
-// place is where a row stands among the sorted rows.
-type place struct {
-	partition, number, rank, denseRank int64
+// mostStreamedOffset bounds the lags and leads that are computed as rows pass.
+const mostStreamedOffset = 10_000
+
+// shift returns the call as one for a shifter, if it can be.
+func (c WindowCall) shift() (s shift, ok bool) {
+	s = shift{value: c.Args[0], fallback: append(slices.Clip(c.Args), -1)[1], offset: int(c.N.Constant)}
+	if c.Pick == frame.Ahead {
+		s.offset = -s.offset
+	}
+	return s, !c.IgnoreNulls && c.N.Column < 0 && s.offset != 0 &&
+		-mostStreamedOffset <= s.offset && s.offset <= mostStreamedOffset
 }
 
-// rankings holds the window functions that follow from a row's place.
-var rankings = map[string]func(place) int64{
-	"row_number": func(p place) int64 { return p.number },
-	"rank":       func(p place) int64 { return p.rank },
-	"dense_rank": func(p place) int64 { return p.denseRank },
-}
-
-// NewWindow computes window functions over rows that come sorted by PartitionBy and OrderBy. It holds only the rows
-// that a lag or a lead can reach, and spills those if it must, so a partition may be of any size.
-func NewWindow(
-	ctx context.Context, spec WindowSpec, account *memory.Account, spill shuffle.Destination, next Operator,
-) (Operator, error) {
-	// A ranker adds the number of the partition and its calls' results, and then a shifter those of the other calls.
-	r := &ranker{partitions: newChanges(spec.PartitionBy), ties: newChanges(spec.OrderBy)}
-	r.add(func(p place) int64 { return p.partition })
-	var ranked, shifted []int
-	var shifts []WindowCall
+// NewWindow computes window functions over rows that come sorted by PartitionBy and OrderBy. Rankings, lags and leads
+// hold only the rows that they can reach. Other calls hold a partition. Both spill, so it may be of any size.
+//
+// The work is a chain, in which each step adds columns: a ranker, a shifter and a framer.
+func NewWindow(w Workspace, spec WindowSpec, next Operator) (Operator, error) {
+	r := &ranker{partitions: newChanges(spec.Input, spec.PartitionBy), ties: newChanges(spec.Input, spec.OrderBy)}
+	types, places := slices.Clone(spec.Input), map[int]int{} // of the columns in the chain, by their places in Output
+	rank := func(ranking func(place) int64) int {
+		r.add(ranking)
+		types = append(types, column.Int64.Type())
+		return len(types) - 1
+	}
+	var shifted, framed []int
+	var shifts []shift
 	for i, call := range spec.Calls {
-		switch ranking := rankings[call.Name]; {
-		case ranking != nil:
-			ranked = append(ranked, i)
-			r.add(ranking)
-		case call.Name == "lag":
-			shifted, shifts = append(shifted, i), append(shifts, call)
+		if call.Pick == frame.Behind || call.Pick == frame.Ahead {
+			if s, ok := call.shift(); ok {
+				shifted, shifts = append(shifted, i), append(shifts, s)
+				continue
+			}
+		}
+		switch {
+		case call.Ranking == "":
+			framed, r.needsTies = append(framed, i), r.needsTies || call.Frame.NeedsPeers()
+		case rankings[call.Ranking] == nil:
+			return nil, fmt.Errorf("there is no window function %q", call.Ranking)
 		default:
-			return nil, fmt.Errorf("there is no window function %q", call.Name)
+			places[len(spec.Input)+i] = rank(rankings[call.Ranking])
+			r.needsTies = r.needsTies || call.Ranking != "row_number"
 		}
 	}
-	partitionAt, added, output := len(spec.Input), slices.Concat(ranked, shifted), slices.Clone(spec.Output)
-	for i, at := range output {
-		if at >= partitionAt {
-			output[i] = partitionAt + 1 + slices.Index(added, at-partitionAt)
+	chain := windowChain{WindowSpec: spec, places: places, rankAt: -1}
+	if framed != nil {
+		chain.numberAt = rank(rankings["row_number"])
+		if r.needsTies {
+			chain.rankAt = rank(rankings["rank"])
 		}
 	}
-	r.next = &arranger{streaming{next}, newPicker(output)}
-	if len(shifts) > 0 {
-		types := slices.Concat(spec.Input, slices.Repeat([]column.Type{column.Int64.Type()}, len(r.results)))
-		open := func(types []column.Type) *queue { return newQueue(ctx, types, account, spill) }
-		r.next = newShifter(types, partitionAt, shifts, account, open, r.next)
+	if shifts == nil {
+		r.next = chain.end(w, types, framed, next)
+		return r, nil
 	}
+	partitionAt := rank(func(p place) int64 { return p.partition })
+	ranked := slices.Clone(types)
+	for i, s := range shifts {
+		places[len(spec.Input)+shifted[i]], types = len(types), append(types, types[s.value])
+	}
+	account := w.Pool.Account("the window of a lag or lead", math.MaxInt)
+	open := func(types []column.Type) *queue { return newQueue(w.Context, types, account, w.Spill) }
+	r.next = newShifter(ranked, partitionAt, shifts, account, open, chain.end(w, types, framed, next))
 	return r, nil
+}
+
+// windowChain says where the columns lie that a ranker and a shifter have added.
+type windowChain struct {
+	WindowSpec
+	places           map[int]int // by the numbering of Output
+	numberAt, rankAt int
+}
+
+// end returns the operator that takes columns of some types, computes the calls that remain, and arranges the output.
+func (c windowChain) end(w Workspace, types []column.Type, framed []int, next Operator) Operator {
+	output := slices.Clone(c.Output)
+	for i, at := range output {
+		if place, ok := c.places[at]; ok {
+			output[i] = place
+		}
+	}
+	if framed == nil {
+		return &arranger{streaming{next}, newPicker(output)}
+	}
+	var kept []int // The framer copies no other columns.
+	keep := func(at int) int {
+		if !slices.Contains(kept, at) {
+			kept = append(kept, at)
+		}
+		return slices.Index(kept, at)
+	}
+	var calls []frame.Call
+	for _, i := range framed {
+		calls = append(calls, c.Calls[i].WithColumns(keep))
+	}
+	result := func(i int) int { return slices.Index(framed, c.Output[i]-len(c.Input)) }
+	for i, at := range output {
+		if result(i) < 0 {
+			output[i] = keep(at)
+		}
+	}
+	for i := range output {
+		if result(i) >= 0 {
+			output[i] = len(kept) + result(i)
+		}
+	}
+	f := newFramer(w, typesAt(types, kept), calls)
+	f.output, f.next, f.numberAt, f.rankAt = output, next, len(kept), -1
+	kept = append(kept, c.numberAt)
+	if c.rankAt >= 0 {
+		f.rankAt, kept = len(kept), append(kept, c.rankAt)
+	}
+	return &arranger{streaming{f}, newPicker(kept)}
 }
 
 // arranger passes on some of the columns.
@@ -82,74 +145,3 @@ type arranger struct {
 }
 
 func (a *arranger) Push(b *column.Batch) error { return a.next.Push(a.output.pick(b)) }
-
-// ranker adds the columns that follow from each row's place.
-type ranker struct {
-	streaming
-	partitions, ties *changes
-	rankings         []func(place) int64
-	results          []*column.Vector
-
-	places []place
-	last   place
-	all    column.Batch
-}
-
-func (r *ranker) add(ranking func(place) int64) {
-	r.rankings, r.results = append(r.rankings, ranking), append(r.results, column.NewVector(column.Int64.Type()))
-}
-
-func (r *ranker) Push(b *column.Batch) error {
-	r.partitions.load(b)
-	r.ties.load(b)
-	r.places = column.Sized(r.places, b.Rows)
-	at := r.last
-	for row := range r.places {
-		if at.partition == 0 || r.partitions.at(row) {
-			at = place{partition: at.partition + 1}
-		}
-		at.number++
-		if at.number == 1 || r.ties.at(row) {
-			at.rank, at.denseRank = at.number, at.denseRank+1
-		}
-		r.places[row] = at
-	}
-	r.last = at
-	for i, ranking := range r.rankings {
-		values := column.Resize[int64](r.results[i], b.Rows)
-		for row, at := range r.places {
-			values[row] = ranking(at)
-		}
-	}
-	return r.next.Push(sideBySide(&r.all, b, r.results...))
-}
-
-// changes tells which rows differ from the row before them in some columns.
-type changes struct {
-	columns  *picker
-	orders   []column.Order
-	keys     *column.Vector
-	previous []byte
-}
-
-func newChanges(positions []int) *changes {
-	return &changes{
-		columns: newPicker(positions), orders: make([]column.Order, len(positions)),
-		keys: column.NewVector(column.Binary.Type()),
-	}
-}
-
-func (c *changes) load(b *column.Batch) {
-	if c.keys.Len > 0 {
-		c.previous = append(c.previous[:0], c.keys.Bytes(c.keys.Len-1)...)
-	}
-	c.keys.Reset()
-	column.AppendOrderKeys(c.keys, c.columns.pick(b).Columns, c.orders, b.Rows)
-}
-
-func (c *changes) at(row int) bool {
-	if row == 0 {
-		return !bytes.Equal(c.keys.Bytes(0), c.previous)
-	}
-	return !bytes.Equal(c.keys.Bytes(row), c.keys.Bytes(row-1))
-}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/tenon/tenon/job/internal/memory"
+	"github.com/tenon/tenon/job/internal/frame"
 )
 
 // windowModel takes rows of a partition's key, an order's key, a value and a default.
@@ -23,14 +23,14 @@ func windowModel(rows []row, calls []WindowCall) []string {
 		}
 		result := row{each[2]}
 		for _, call := range calls {
-			value := map[string]int{"row_number": number, "rank": rank, "dense_rank": denseRank}[call.Name]
-			switch source := i - call.Offset; {
-			case call.Name != "lag":
+			value := map[string]int{"row_number": number, "rank": rank, "dense_rank": denseRank}[call.Ranking]
+			switch source := i - int(call.N.Constant); {
+			case call.Ranking != "":
 				result = append(result, strconv.Itoa(value))
 			case source >= 0 && source < len(rows) && rows[source][0] == each[0]:
-				result = append(result, rows[source][call.Value])
-			case call.Default >= 0:
-				result = append(result, each[call.Default])
+				result = append(result, rows[source][call.Args[0]])
+			case len(call.Args) > 1:
+				result = append(result, each[call.Args[1]])
 			default:
 				result = append(result, null)
 			}
@@ -58,22 +58,21 @@ func TestWindowsAgreeWithAModelInAnyMemory(t *testing.T) {
 		}
 		spec := WindowSpec{Input: textTypes(4), PartitionBy: []int{0}, OrderBy: []int{1}, Output: []int{2}}
 		for i := range 1 + r.IntN(4) {
-			call := WindowCall{Name: []string{"row_number", "rank", "dense_rank"}[r.IntN(3)]}
+			call := WindowCall{Ranking: []string{"row_number", "rank", "dense_rank"}[r.IntN(3)]}
 			if i == 0 || r.IntN(2) == 0 {
-				call = WindowCall{"lag", 2, 3 - 4*r.IntN(2), (1 + r.IntN(partitionRows)) * (1 - 2*r.IntN(2))}
+				offset := frame.Amount{Column: -1, Constant: int64((1 + r.IntN(partitionRows)) * (1 - 2*r.IntN(2)))}
+				call = WindowCall{Call: frame.Call{Pick: frame.Behind, Args: []int{2, 3}[:1+r.IntN(2)], N: offset}}
 			}
 			spec.Calls, spec.Output = append(spec.Calls, call), append(spec.Output, 4+i)
 		}
 		got, spill := newCollector(t)
-		pool := memory.NewPool(16 << 20)
-		pool.Account("another", 16<<20)
-		pool.Account("a third", 16<<20)
-		window, err := NewWindow(t.Context(), spec, pool.Account("the window", 0), spill, got)
+		w := got.workspace(t, spill, 16<<20, 5<<20)
+		window, err := NewWindow(w, spec, got)
 		check(t, err)
 		check(t, feed(window, batchesOf(r, rows, 50)...))
 		got.checkDone(t)
-		if !slices.Equal(got.rows, windowModel(rows, spec.Calls)) || pool.Free() != 16<<20 {
-			t.Errorf("seed %d, %v: the rows differ, or only %d bytes are free", seed, spec.Calls, pool.Free())
+		if !slices.Equal(got.rows, windowModel(rows, spec.Calls)) || w.Pool.Free() != 16<<20 {
+			t.Errorf("seed %d, %v: the rows differ, or only %d bytes are free", seed, spec.Calls, w.Pool.Free())
 		}
 		if got.spilled {
 			spilled++
@@ -87,8 +86,8 @@ func TestWindowsAgreeWithAModelInAnyMemory(t *testing.T) {
 func TestAnUnknownWindowFunctionIsAnError(t *testing.T) {
 	t.Parallel()
 	next, spill := newCollector(t)
-	spec := WindowSpec{Calls: []WindowCall{{Name: "ntile"}}}
-	if _, err := NewWindow(t.Context(), spec, nil, spill, next); err == nil {
+	spec := WindowSpec{Calls: []WindowCall{{Ranking: "ntile"}}}
+	if _, err := NewWindow(next.workspace(t, spill, 1, 1), spec, next); err == nil {
 		t.Error("it was accepted")
 	}
 }

@@ -62,10 +62,7 @@ func (p pusher) push(n logical.Node, above terms) logical.Node {
 }
 
 func (p pusher) pushIntoJoin(n *logical.Join, above terms) logical.Node {
-	if n.Kind == logical.Right {
-		n = n.Swapped()
-	}
-	joined := *tighten(n, above)
+	joined := *tighten(rightAsLeft(n), above)
 	if joined.Kind == logical.Inner {
 		return p.pushIntoInnerJoins(&joined, above)
 	}

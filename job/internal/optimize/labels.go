@@ -73,7 +73,7 @@ func addNames(names logical.Names, n logical.Node, tables table.Tables) {
 		for i, field := range n.Fields {
 			names[n.Out[i].ID] = n.Table + "." + tables[n.Table].Columns[field].Name
 		}
-	case *logical.Values, *logical.Series:
+	case *logical.Values, *logical.Series, *logical.Previous:
 		for i, c := range n.Columns() {
 			name(c, "col%d", i)
 		}
@@ -81,9 +81,9 @@ func addNames(names logical.Names, n logical.Node, tables table.Tables) {
 		for i, source := range n.Sources {
 			names[n.Out[i].ID] = names[source.ID]
 		}
-	case *logical.Union:
-		for i, c := range n.Branches[0].Columns() {
-			names[n.Out[i].ID] = names[c.ID]
+	case *logical.Union, *logical.Recursive:
+		for i, c := range n.Inputs()[0].Columns() {
+			names[n.Columns()[i].ID] = names[c.ID]
 		}
 	case *logical.Project:
 		for i, value := range n.Lists[0] {
@@ -97,7 +97,7 @@ func addNames(names logical.Names, n logical.Node, tables table.Tables) {
 		}
 	case *logical.Window:
 		for _, call := range n.Calls {
-			name(call.Out, "%s(%s)", call.Function, names.List("", call.Args))
+			name(call.Out, "%s(%s)", cmp.Or(call.Aggregation.Function, string(call.Function)), names.List("", call.Args))
 		}
 	case *logical.Join:
 		if n.Kind == logical.Mark {

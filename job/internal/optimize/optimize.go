@@ -19,11 +19,11 @@ type rule func(*logical.Plan, table.Tables)
 // rules run in this order.
 func rules() []rule {
 	return slices.Concat([]rule{dropUnseenSorts, shareWithQueries, shareChangingTables}, rulesThatSaveWork,
-		[]rule{limitSorts, numberJoins, nameColumns})
+		[]rule{numberJoins, joinWindowTotals, splitDistinct, pruneColumns, hoistInvariants, limitSorts, nameColumns})
 }
 
 // rulesThatSaveWork are those without which the costs of two plans can't be compared.
-var rulesThatSaveWork = []rule{pushFilters, orderJoins, findJoinKeys, pruneColumns}
+var rulesThatSaveWork = []rule{decorrelate, pushFilters, orderJoins, findJoinKeys, pruneColumns}
 
 // Optimize returns a plan with the same outputs.
 func Optimize(bound *logical.Plan, tables table.Tables) *logical.Plan {

@@ -54,10 +54,8 @@ func shareChangingTables(plan *logical.Plan, tables table.Tables) {
 // share makes a shared result of a definition that refers to no other, and replaces each of its uses by a Ref. They
 // must have the definition's columns, in that order, under IDs of their own.
 func share[T logical.Node](plan *logical.Plan, definition logical.Node, isUse func(T) bool) {
-	id, columns := plan.NewResult(), slices.Clone(definition.Columns())
-	for i, c := range columns { // The definition is one of the uses, whose IDs its Ref takes over.
-		columns[i] = plan.NewColumn(c.Type)
-	}
+	// The definition is one of the uses, whose IDs its Ref takes over.
+	id, columns := plan.NewResult(), plan.NewColumns(definition.Columns())
 	rewrite(plan, func(n T) logical.Node {
 		if !isUse(n) {
 			return n
@@ -72,14 +70,14 @@ func share[T logical.Node](plan *logical.Plan, definition logical.Node, isUse fu
 // data for its own conditions than it would by sharing.
 func onlyStreams(n logical.Node) bool {
 	switch n.(type) {
-	case *logical.Join, *logical.Aggregate, *logical.Window, *logical.Sort, *logical.Limit:
+	case *logical.Join, *logical.Aggregate, *logical.Window, *logical.Sort, *logical.Limit, *logical.Recursive:
 		return false
 	}
 	return every(n.Inputs(), onlyStreams)
 }
 
-// isRepeatable reports whether n surely gives the same rows each time. A limit or a window may break ties otherwise,
-// and a sum of floats rounds otherwise, when rows come in another order.
+// isRepeatable reports whether n surely gives the same rows each time. A limit, a window or arg_min may break ties
+// otherwise, and a sum of floats rounds otherwise, when rows come in another order.
 func isRepeatable(n logical.Node) bool {
 	switch n := n.(type) {
 	case *logical.Limit, *logical.Window:
@@ -89,12 +87,24 @@ func isRepeatable(n logical.Node) bool {
 			return false
 		}
 	case *logical.Aggregate:
-		if slices.ContainsFunc(n.Columns()[len(n.Keys):],
-			func(c logical.Column) bool { return c.Type.Kind.IsFloat() }) {
+		if slices.ContainsFunc(n.Calls, dependsOnOrder) {
 			return false
 		}
 	}
 	return every(n.Inputs(), isRepeatable)
+}
+
+func dependsOnOrder(call logical.AggregateCall) bool {
+	f, _ := call.Bind()
+	return f.OrderMatters || f.Result.Kind.IsFloat()
+}
+
+func each[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, 0, len(items))
+	for _, item := range items {
+		converted = append(converted, convert(item))
+	}
+	return converted
 }
 
 func every[T any](items []T, test func(T) bool) bool {

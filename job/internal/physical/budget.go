@@ -28,10 +28,10 @@ func (r Resources) LoadBytes() int { return int(min((r.Budget()-r.BroadcastBudge
 // IndexBytes returns how much of the indexes of runs a process remembers, beside its budget.
 func (r Resources) IndexBytes() int64 { return r.Budget() / 16 }
 
-// TableBytes returns the memory of a join's hash table.
-func TableBytes(rows, bytes int64) int64 {
-	const slotBytes, duplicateBytes = 12, 8
-	return bytes + rows*(slotBytes+duplicateBytes)
+// TableBytes returns the memory of a join's hash table, with an index for so many inequalities.
+func TableBytes(rows, bytes int64, ranges int) int64 {
+	const slotBytes, duplicateBytes, rangeBytes = 12, 8, 40
+	return bytes + rows*(slotBytes+duplicateBytes+rangeBytes*int64(ranges))
 }
 
 // HeapLimit returns the size that the garbage collector should keep the heap under.

@@ -41,6 +41,7 @@ type Forecast struct {
 func Simulate(rest *Remainder, s Settings, placement Placement) []*Forecast {
 	var forecasts []*Forecast
 	outputs := map[string]*Output{}
+	s.forecasts = true
 	for number := 1; rest != nil; number++ {
 		round := NextRound(rest, s, outputs)
 		for _, stage := range round.Stages {
@@ -59,7 +60,7 @@ func Estimate(stage *Stage, s Settings, placement Placement, outputs map[string]
 	var held int64
 	for _, join := range All[*BroadcastJoin](stage) {
 		measured := join.Table().Shuffle.Gather(outputs)
-		held += TableBytes(measured.Rows, measured.Bytes())
+		held += TableBytes(measured.Rows, measured.Bytes(), len(join.Ranges))
 	}
 	free := int(max(s.Budget()-held, s.Budget()/8))
 	f.workers = stage.WorkersFor(s.Resources, free)

@@ -48,8 +48,15 @@ func (p *planner) hotKeys(join JoinSpec) []hotKey {
 		return nil
 	}
 	heaviest := map[uint32]hotKey{}
-	for _, key := range p.hotHashes([]*Read{join.Sides[0].(*Read), join.Sides[1].(*Read)}) {
-		if join.Kind.CanCopy(1-key.read) && key.bytes > heaviest[key.hash].bytes {
+	all := p.hotHashes([]*Read{join.Sides[0].(*Read), join.Sides[1].(*Read)})
+	sides := map[uint32]int{}
+	for _, key := range all {
+		sides[key.hash]++
+	}
+	for _, key := range all {
+		// Few of a range join's pairs match, so copying a large side would cost more than all the rest.
+		isWorthCopying := join.Ranges == nil || sides[key.hash] == 1
+		if isWorthCopying && join.Kind.CanCopy(1-key.read) && key.bytes > heaviest[key.hash].bytes {
 			heaviest[key.hash] = key
 		}
 	}

@@ -53,6 +53,9 @@ func (j JoinSpec) describeAs(algorithm string, d describer) string {
 	if j.Condition != nil {
 		step += " where " + d.Format(j.Condition)
 	}
+	if j.Ranges != nil {
+		step += ", by an index of ranges"
+	}
 	return step + " (" + j.reason + ")"
 }
 

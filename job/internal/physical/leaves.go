@@ -57,7 +57,7 @@ func (n *Read) WithInputs(...Node) Node { return n }
 func (n *Read) provides() properties {
 	s := n.Shuffle
 	switch {
-	case s.Spread:
+	case s.Spread || s.ByRuns:
 		return properties{}
 	case len(s.Order) > 0:
 		return properties{order: s.Order, sortedWithin: s.Keys}

@@ -32,6 +32,8 @@ type Settings struct {
 	Tuning
 	Limits  map[string]OutputLimits // by the output's name
 	Counted string                  // a table whose rows must all be read, as they are counted
+
+	forecasts bool // Measurements are then only estimates, by which no recursion would end.
 }
 
 // Remainder is what is left to do of a plan. It holds no choice of algorithm, so each round chooses anew.
@@ -72,10 +74,16 @@ func NextRound(from *Remainder, s Settings, outputs map[string]*Output) Round {
 	p.Plan, p.Shuffles = from.Plan.Clone(), map[logical.ResultID]*Shuffle{}
 	p.Plan.Names = maps.Clone(from.Plan.Names)
 	maps.Copy(p.Shuffles, from.Shuffles)
-	p.sizes = estimate.New(from.Plan, s.Tables, p.measured)
+	p.advanceRecursions()
+	plan := p.Plan.Clone()
+	p.sizes = estimate.New(plan, s.Tables, p.measured)
 
 	p.Plan.Shared, p.Plan.Outputs = nil, nil
-	for _, shared := range from.Plan.Shared {
+	for _, shared := range plan.Shared {
+		if logical.OpenRecursions(shared.Root.Node, plan) != nil { // Only its copies are computed.
+			p.Plan.Shared = append(p.Plan.Shared, shared)
+			continue
+		}
 		root := p.plan(shared.Root.Node)
 		if root.node != nil && p.canStart(root.node) {
 			p.exchangeAs(shared.ID, root, root.rest.Columns(), Arrangement{Spread: true}, "")
@@ -84,7 +92,7 @@ func NextRound(from *Remainder, s Settings, outputs map[string]*Output) Round {
 		shared.Root.Node = root.rest
 		p.Plan.Shared = append(p.Plan.Shared, shared)
 	}
-	for _, output := range from.Plan.Outputs {
+	for _, output := range plan.Outputs {
 		output.Root.Node = p.write(output)
 		if output.Root.Node != nil {
 			p.Plan.Outputs = append(p.Plan.Outputs, output)
@@ -124,6 +132,9 @@ func (p *planner) write(output logical.Output) (rest logical.Node) {
 }
 
 func (p *planner) plan(n logical.Node) part {
+	if recursion, ok := n.(*logical.Recursive); ok {
+		return p.recursive(recursion)
+	}
 	var inputs []Node
 	n = tree.MapInputs(n, func(input logical.Node) logical.Node {
 		planned := p.plan(input)
@@ -154,7 +165,7 @@ func (p *planner) plan(n logical.Node) part {
 	case *logical.Limit:
 		return p.enforce(n, &Limit{Unary{inputs[0]}, n.Result, n.Span})
 	case *logical.Window:
-		return p.enforce(n, &Window{Unary{inputs[0]}, n.Result, n.Windowing})
+		return p.window(n, inputs[0])
 	case *logical.Union:
 		return p.union(n, inputs)
 	case *logical.Sort:
@@ -178,12 +189,16 @@ func (p *planner) enforce(n logical.Node, algorithm Node) part {
 	return planned
 }
 
+func (p *planner) isWritten(id logical.ResultID) bool {
+	s := p.Shuffles[id]
+	return s != nil && !slices.ContainsFunc(s.Holders(), func(stage string) bool { return p.outputs[stage] == nil })
+}
+
 func (p *planner) read(n *logical.Ref) part {
-	s := p.Shuffles[n.ID]
-	if s == nil || slices.ContainsFunc(s.Holders(), func(stage string) bool { return p.outputs[stage] == nil }) {
+	if !p.isWritten(n.ID) {
 		return part{rest: n}
 	}
-	return part{n, rename(&Read{Shuffle: s, result: n.ID}, n.Sources, n.Out)}
+	return part{n, rename(&Read{Shuffle: p.Shuffles[n.ID], result: n.ID}, n.Sources, n.Out)}
 }
 
 func (p *planner) measured(id logical.ResultID) estimate.Size {
@@ -217,12 +232,12 @@ func (p *planner) sort(n *logical.Sort, input Node) part {
 	return part{rest: p.exchange(part{n.Input, input}, n.Out, need, "")}
 }
 
-// aggregate puts a combiner below the Exchange, if it needs one.
+// aggregate puts a combiner below the Exchange, if it needs one and its calls can be split.
 func (p *planner) aggregate(n *logical.Aggregate, input Node) part {
 	whole := &Aggregate{Unary{input}, n.Grouping}
 	switch {
-	case whole.requires(0).metBy(input):
-		return part{n, whole}
+	case whole.requires(0).metBy(input) || n.SortsRows():
+		return p.enforce(n, whole)
 	case !p.canStart(input):
 		return part{rest: n}
 	}

@@ -21,6 +21,9 @@ func (p *planner) rangeBytes(reads []*Read) (total, task, piece int64) {
 func (p *planner) ranges(stage *Stage, reads []*Read) (pieces []weighted, taskBytes int64) {
 	total, taskBytes, pieceBytes := p.rangeBytes(reads)
 	switch s := reads[0].Shuffle; {
+	case s.ByRuns:
+		measured := s.Gather(p.outputs)
+		return runPieces(s.Runs(p.outputs), float64(total)/float64(max(measured.Rows, 1)), pieceBytes), taskBytes
 	case stage.hasSerialRows():
 		return []weighted{{bytes: float64(total)}}, taskBytes
 	case len(s.Keys) == 0 && len(s.Order) > 0:

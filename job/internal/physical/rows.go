@@ -96,34 +96,6 @@ func (n Limit) describe(describer) string {
 	return fmt.Sprintf("limit %d offset %d", n.Count, n.Offset)
 }
 
-// Window computes window functions as sorted rows pass.
-type Window struct {
-	Unary
-	logical.Result
-	logical.Windowing
-}
-
-// WithInputs implements Node.
-func (n Window) WithInputs(inputs ...Node) Node { n.Input = inputs[0]; return &n }
-
-// requires sorts by the keys too, which parts those that have the same hash.
-func (n Window) requires(int) requirement {
-	order := make([]logical.SortKey, len(n.Keys))
-	for i, key := range n.Keys {
-		order[i].Column = key
-	}
-	return sorted{within: n.Keys, order: append(order, n.Order...)}
-}
-
-func (n Window) provides() properties {
-	p := n.Input.provides()
-	return properties{serial: p.serial || len(n.Keys) == 0, order: p.order, sortedWithin: p.sortedWithin}
-}
-
-func (n Window) describe(d describer) string {
-	return "window" + d.List(" by ", n.Keys) + d.List(" in order of ", logical.SortColumns(n.Order))
-}
-
 // union is never part of a stage: each of its branches becomes a stage of its own, with the nodes above it.
 type union struct {
 	takesAnyRows

@@ -18,6 +18,8 @@ type Arrangement struct {
 	KeepUnmatched bool             `json:"keepUnmatched,omitempty"`
 	// Spread has rows without keys spread over all hashes, so that many tasks can read them.
 	Spread bool `json:"spread,omitempty"`
+	// ByRuns has rows without keys left as they come, and read by many tasks that each take whole runs.
+	ByRuns bool `json:"byRuns,omitempty"`
 }
 
 // Shuffle is rows that some stages write as runs for later stages.

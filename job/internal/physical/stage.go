@@ -42,6 +42,8 @@ type Piece struct {
 	Share  shuffle.Share `json:"share,omitzero"`
 	// Runs has, for the reads of which a piece needs only some runs, the first and the one after the last.
 	Runs map[int][2]int `json:"runs,omitempty"`
+	// RowsBefore is how many rows the earlier pieces have, if they are whole runs.
+	RowsBefore int64 `json:"rowsBefore,omitempty"`
 }
 
 // All returns a stage's nodes of type T, from the last to the first.

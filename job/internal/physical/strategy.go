@@ -42,19 +42,20 @@ func (j joinPlanner) choose() part {
 	return j.shuffle(1)
 }
 
-// chooseWithoutKeys copies one side to every task, however large. A full join can copy neither, and runs in one task.
+// chooseWithoutKeys copies one side to every task, however large. A full join can copy neither, and runs in one task. So
+// does a range join that has no side to fit in memory, or else each task would sort all of one.
 func (j joinPlanner) chooseWithoutKeys() part {
 	copied := j.smallerSide()
 	if !j.Kind.CanCopy(copied) {
 		copied = 1 - copied
 	}
 	for _, side := range []int{copied, 1 - copied} {
-		switch {
-		case j.isMeasured(side) && j.Kind.CanCopy(side):
+		if j.isMeasured(side) && j.Kind.CanCopy(side) && (j.Ranges == nil || j.tableBytes(side) <= j.BroadcastBudget()) {
 			return j.broadcast(side, "the join has no key")
-		case j.isMeasured(side) && j.isMeasured(1-side):
-			return j.sortMerge()
 		}
+	}
+	if j.isMeasured(0) && j.isMeasured(1) {
+		return j.sortMerge()
 	}
 	if j.isMeasured(copied) {
 		copied = 1 - copied
@@ -66,7 +67,7 @@ func (j joinPlanner) size(side int) estimate.Size { return j.sizes.Of(j.join.Sid
 
 func (j joinPlanner) tableBytes(side int) int64 {
 	size := j.size(side)
-	return TableBytes(int64(min(size.Rows, 1e15)), int64(size.Bytes()))
+	return TableBytes(int64(min(size.Rows, 1e15)), int64(size.Bytes()), len(j.Ranges))
 }
 
 func (j joinPlanner) isMeasured(side int) bool { return isShuffledForJoin(j.Sides[side]) }

@@ -199,15 +199,23 @@ func (r *Reader) inOrder(batchBytes int, emit column.Emit) error {
 		if err := r.collect(end, piece, batchBytes, hold); err != nil {
 			return err
 		}
-		widest := partition.WidestRow()
-		for rows := sorter.sort(r.layout, partition); len(rows) > 0; rows = rows[piece.Rows:] {
-			count := min(len(rows), column.BatchRows, max(1, batchBytes*partition.Rows/partition.Size()))
-			piece.Gather(partition, rows[:partition.FitRows(rows[:count], widest, 3*batchBytes)])
-			if err := emit(piece); err != nil {
-				return err
-			}
+		if err := emitSorted(&sorter, r.layout, partition, piece, batchBytes, emit); err != nil {
+			return err
 		}
 		start = end
+	}
+	return nil
+}
+
+// emitSorted emits the rows of a batch in order, gathered into piece.
+func emitSorted(s *rowSorter, layout Layout, all, piece *column.Batch, batchBytes int, emit column.Emit) error {
+	widest := all.WidestRow()
+	for rows := s.sort(layout, all); len(rows) > 0; rows = rows[piece.Rows:] {
+		count := min(len(rows), column.BatchRows, max(1, batchBytes*all.Rows/all.Size()))
+		piece.Gather(all, rows[:all.FitRows(rows[:count], widest, 3*batchBytes)])
+		if err := emit(piece); err != nil {
+			return err
+		}
 	}
 	return nil
 }

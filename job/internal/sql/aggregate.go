@@ -1,8 +1,8 @@
 package sql
 
 import (
+	"cmp"
 	"errors"
-	"math"
 	"slices"
 	"strings"
 
@@ -12,215 +12,188 @@ import (
 	"github.com/tenon/tenon/job/internal/logical"
 )
 
-// average is the one aggregate that the binder builds from others, so that it shares their work.
-const average = "avg"
-
-// The aggregates that the binder uses for its own ends.
-const (
-	count   = "count"
-	minimum = "min"
-)
-
-func aggregateFunctions() []string { return append(aggregate.Names(), average) }
-
-func isAggregateFunction(name string) bool { return name == average || aggregate.Exists(name) }
-
-// aggregation is one call of an aggregate function.
-type aggregation struct {
-	function string
-	args     []logical.Column
-	out      logical.Column
+// aggregateCall is a call of an aggregate function, of a group or of a window's frame, while it is written in terms of
+// the functions of the package aggregate.
+type aggregateCall struct {
+	clause   // in which its arguments are bound
+	term     *term
+	args     []*expr.Expr
+	order    []orderKey
 	distinct bool
+	filter   *expr.Expr
+	constant column.Scalar // for the function that is used
+
+	inputs *extension
+	// rowOrder returns the order that the rows have without an ORDER BY of the call's own, if that must be restored.
+	rowOrder func() []orderKey
+	// place adds a call that lacks its result, unless it is there, and returns the result.
+	place func(call logical.AggregateCall, f aggregate.Function, newResult func() logical.Column) *expr.Expr
 }
 
-func (c clause) aggregateCall(t *term) *expr.Expr {
+// groupAggregate binds an aggregate without OVER.
+func (c clause) groupAggregate(t *term) *expr.Expr {
+	if c.isOutersAggregate(t) {
+		if !c.outer.grouped {
+			panic(refuse(t.at, "this %s uses only an outer query's columns, so it aggregates that query's rows, "+
+				"which it can't do here", t.name))
+		}
+		return expr.Outer(c.outer.bind(t))
+	}
 	if !c.grouped {
 		panic(refuse(t.at, "aggregates are not allowed in %s", c.name))
 	}
-	inner := clause{block: c.block, name: "the argument of an aggregate", subqueries: &c.rows}
-	name, args := t.name, make([]*expr.Expr, len(t.args))
-	for i, arg := range t.args {
-		args[i] = settle(inner.bind(arg))
+	g := c.grouping
+	a := aggregateCall{
+		clause: clause{block: c.block, name: "the argument of an aggregate", subqueries: &c.rows},
+		inputs: &g.inputs, rowOrder: c.inputOrder,
 	}
-	switch {
-	case len(args) == 0 && t.call.Distinct:
-		panic(refuse(t.at, "%s takes one argument", t.name))
-	case name == average && len(args) == 1 && args[0].Type.Kind == column.Boolean:
-		panic(refuse(t.at, "%s takes a number, not %s; add a CAST", name, args[0].Type))
-	case name == average:
-		name = "sum"
-	case name == count && len(args) == 0:
-		args = append(args, expr.Bool(true))
+	a.place = func(call logical.AggregateCall, _ aggregate.Function, newResult func() logical.Column) *expr.Expr {
+		c.search(t.at, len(g.calls))
+		for _, earlier := range g.calls {
+			if call.Equal(earlier.Aggregation) && slices.Equal(call.Args, earlier.Args) {
+				return earlier.Out[0].Expr()
+			}
+		}
+		call.Out = []logical.Column{newResult()}
+		g.calls = append(g.calls, call)
+		return call.Out[0].Expr()
 	}
-	function := c.bindAggregate(t, name, args)
-	for i := range args {
-		if args[i].Type != function.Args[i] {
-			args[i] = c.cast(t.at, args[i], function.Args[i])
+	return a.lower(t)
+}
+
+// isOutersAggregate reports whether a term is an aggregate that names columns, and only those of outer queries.
+func (k *block) isOutersAggregate(t *term) bool {
+	if k.outer == nil || t.form != formAggregate || t.holding&subqueries != 0 {
+		return false
+	}
+	names := t.columnNames()
+	return names != nil && !slices.ContainsFunc(names, func(name *term) bool {
+		if k.find(k.scope, name) != nil {
+			return true
+		}
+		outer, _ := k.findOuter(name)
+		return outer == nil
+	})
+}
+
+// aggregates reports whether a term has an aggregate of this SELECT.
+func (k *block) aggregates(t *term) bool {
+	if k.outer == nil || !t.holding.has(formAggregate) || t.form == formAggregate || t.form == formWindow {
+		return t.holding.has(formAggregate) && !k.isOutersAggregate(t)
+	}
+	return slices.ContainsFunc(t.args, k.aggregates)
+}
+
+func (a aggregateCall) lower(t *term) *expr.Expr {
+	a.term, a.distinct = t, t.call.Distinct
+	for _, arg := range t.args {
+		if arg.form == formRow && t.name == count {
+			a.args = append(a.args, rowKey(a.bindEach(arg.args)))
+		} else {
+			a.args = append(a.args, settle(a.bind(arg)))
 		}
 	}
-	if function.Extreme {
-		c.checkOrder(t.at, args...)
+	for _, key := range t.call.Order {
+		a.order = append(a.order, orderKey{key.Value.term.at, settle(a.bind(key.Value.term)), key.Direction.order()})
 	}
 	if t.call.Filter != nil {
-		condition := inner.condition(t.call.Filter.term)
-		for i, arg := range args {
-			args[i] = c.call(t.at, "case", condition, arg, null(arg.Type))
-		}
+		a.filter = a.condition(t.call.Filter.term)
 	}
-	result := c.aggregation(t, name, args)
-	if t.name == average {
-		return c.average(t.at, result, c.aggregation(t, count, args))
+	name := cmp.Or(aggregateAliases[t.name], t.name)
+	if lowering := lowerings[name]; lowering != nil {
+		return lowering(a)
 	}
-	return result
+	return a.use(name, a.args...)
 }
 
-func (b *binder) bindAggregate(t *term, name string, args []*expr.Expr) aggregate.Function {
-	types := make([]column.Type, len(args))
-	for i, arg := range args {
-		types[i] = arg.Type
-	}
-	function, err := aggregate.Bind(name, types)
-	if err == nil {
-		return function
-	}
-	message := t.name + strings.TrimPrefix(err.Error(), name)
-	if errors.Is(err, aggregate.ErrArgumentType) {
-		message += b.retypingNote(args[0])
-	}
-	panic(refuse(t.at, "%s", message))
-}
-
-// countable returns a value of a key's type that is NULL where e is.
-func (b *binder) countable(at int, e *expr.Expr) *expr.Expr {
-	if e.Type.IsKey() {
-		return e
-	}
-	return b.call(at, "case", b.call(at, expr.OpIsNotNull, e), expr.Bool(true), null(column.Boolean.Type()))
-}
-
-// average divides once, as DuckDB does: for a decimal, the unscaled sum by the scaled count. Rounding gets the unscaled
-// sum back exactly wherever a DOUBLE can hold it.
-func (b *binder) average(at int, sum, count *expr.Expr) *expr.Expr {
-	double := column.Float64.Type()
-	dividend, divisor := b.cast(at, sum, double), b.cast(at, count, double)
-	if sum.Type.Scale > 0 {
-		scale := expr.Constant(double, column.ScalarOf(math.Pow10(int(sum.Type.Scale))))
-		dividend, divisor = b.call(at, "round", b.call(at, "*", dividend, scale)), b.call(at, "*", divisor, scale)
-	}
-	return b.call(at, "/", dividend, divisor)
-}
-
-// aggregation returns the result of a call, which it adds to the grouping unless it is there.
-func (k *block) aggregation(t *term, name string, args []*expr.Expr) *expr.Expr {
-	g, function := k.grouping, k.bindAggregate(t, name, args)
-	call := aggregation{function: name, distinct: t.call.Distinct && !function.Extreme}
-	countsRows := call.function == count && !call.distinct && args[0].Op == expr.OpConstant && !args[0].Value.Null
-	for _, arg := range args {
-		switch {
-		case call.distinct:
-			call.args = append(call.args, g.inputs.addKey(k.binder, t.at, t.name, arg))
-		case !countsRows:
-			call.args = append(call.args, g.inputs.add(k.binder, t.at, arg))
-		}
-	}
-	k.search(t.at, len(g.calls))
-	for _, earlier := range g.calls {
-		if call.function == earlier.function && call.distinct == earlier.distinct &&
-			slices.Equal(call.args, earlier.args) {
-			return earlier.out.Expr()
-		}
-	}
+// use returns the result of a function of the package aggregate, under the call's DISTINCT, ORDER BY and FILTER.
+func (a aggregateCall) use(name string, args ...*expr.Expr) *expr.Expr {
+	at, f := a.term.at, a.bindFunction(name, args)
+	call := logical.AggregateCall{Aggregation: logical.Aggregation{Function: name, Distinct: a.distinct && !f.Extreme}}
 	var sources []*expr.Expr
-	if function.Extreme {
-		sources = args
+	for i, arg := range args {
+		if arg.Type != f.Args[i] {
+			arg = a.cast(at, arg, f.Args[i])
+		}
+		if a.filter != nil {
+			arg = a.onlyIf(at, a.filter, arg)
+		}
+		if i == 0 && !f.Collects && (f.Extreme || f.OrderMatters || f.Place != nil) { // It returns one of these.
+			sources = append(sources, arg)
+		}
+		switch countsRows := name == count && arg.Op == expr.OpConstant && !arg.Value.Null; {
+		case call.Distinct:
+			call.Args = append(call.Args, a.inputs.addKey(a.binder, at, a.term.name, arg))
+		case !countsRows:
+			call.Args = append(call.Args, a.inputs.add(a.binder, at, arg))
+		}
 	}
-	call.out = k.newColumn(function.Result, sources...)
-	g.calls = append(g.calls, call)
-	return call.out.Expr()
+	if f.Extreme || f.Place != nil && !f.NeedsCommonest {
+		a.checkOrder(at, args...)
+	}
+	call.Call = aggregate.Call{Args: logical.Types(call.Args), Constant: a.constant}
+	call.Order = a.neededOrder(f, call.Args)
+	return a.place(call, f, func() logical.Column { return a.newColumn(f.Result, sources...) })
 }
 
-// aggregate makes the grouping's nodes. With DISTINCT there are two: the first also groups by the DISTINCT arguments
-// and does the other calls in part, and the second finishes all.
+// onlyIf returns a value that is NULL unless a condition is true.
+func (b *binder) onlyIf(at int, condition, value *expr.Expr) *expr.Expr {
+	return b.call(at, "case", condition, value, expr.NullOf(value.Type))
+}
+
+func (a aggregateCall) bindFunction(name string, args []*expr.Expr) aggregate.Function {
+	types := each(args, func(arg *expr.Expr) column.Type { return arg.Type })
+	f, err := aggregate.Bind(name, aggregate.Call{Args: types, Constant: a.constant})
+	if err == nil {
+		return f
+	}
+	message := a.term.name + strings.TrimPrefix(err.Error(), name)
+	if errors.Is(err, aggregate.ErrArgumentType) {
+		message += a.retypingNote(args...)
+	}
+	panic(refuse(a.term.at, "%s", message))
+}
+
+// neededOrder returns the order in which a function must have its rows, if it must.
+func (a aggregateCall) neededOrder(f aggregate.Function, args []logical.Column) []logical.SortKey {
+	switch {
+	case f.Place != nil && a.order != nil:
+		return []logical.SortKey{{Column: args[0], Order: column.Order{Descending: a.order[0].order.Descending}}}
+	case f.Place != nil:
+		return []logical.SortKey{{Column: args[0]}}
+	case !f.Collects:
+		return nil
+	case !a.distinct:
+		return a.sortKeys(a.inputs, a.orderOfRows())
+	}
+	for _, key := range a.order {
+		if !slices.ContainsFunc(a.args, key.value.Equal) {
+			panic(refuse(key.at, "with DISTINCT, %s can be ordered only by its own argument", a.term.name))
+		}
+	}
+	if a.order == nil {
+		return nil
+	}
+	return append(a.sortKeys(a.inputs, a.order), logical.SortKey{Column: args[0]})
+}
+
+func (a aggregateCall) orderOfRows() []orderKey {
+	if a.order != nil {
+		return a.order
+	}
+	return a.rowOrder()
+}
+
+// aggregate makes the grouping's node.
 func (k *block) aggregate(at int, node logical.Node) logical.Node {
 	g := k.grouping
-	node = g.inputs.over(node)
 	if g.keys == nil && g.calls == nil {
-		g.calls = []aggregation{{function: count, out: k.newColumn(column.Int64.Type())}}
+		g.calls = append(g.calls, logical.NewAggregateCall(count, k.newColumn(column.Int64.Type())))
 	}
-	var distinct [][]logical.Column
 	for _, call := range g.calls {
-		if call.distinct && indexOfList(distinct, call.args) < 0 {
-			distinct = append(distinct, call.args)
+		if call.Distinct { // The optimizer may copy the rows for it.
+			k.grow(at, len(g.keys)+len(g.calls))
 		}
 	}
-	if len(distinct) > 1 {
-		k.grow(at, len(distinct)*(len(g.keys)+len(g.calls)))
-		node = k.spread(node, distinct)
-	}
-	firstKeys := slices.Clone(g.keys)
-	var first, last []logical.AggregateCall
-	for _, a := range g.calls {
-		call := logical.NewAggregateCall(a.function, a.out, a.args...)
-		if a.distinct {
-			for _, arg := range a.args {
-				firstKeys = appendNew(firstKeys, arg)
-			}
-		} else if distinct != nil {
-			var part logical.AggregateCall
-			part, call = call.Split(func(t column.Type) logical.Column { return k.newColumn(t) })
-			first = append(first, part)
-		}
-		last = append(last, call)
-	}
-	if distinct != nil {
-		node = logical.NewAggregate(node, firstKeys, first...)
-	}
-	return logical.NewAggregate(node, g.keys, last...)
-}
-
-func indexOfList(lists [][]logical.Column, list []logical.Column) int {
-	return slices.IndexFunc(lists, func(each []logical.Column) bool { return slices.Equal(each, list) })
-}
-
-// spread copies each row once for each list of DISTINCT arguments, with the other arguments NULL, and points the calls
-// at the new columns. The calls without DISTINCT find their arguments in the first copy.
-func (k *block) spread(node logical.Node, distinct [][]logical.Column) logical.Node {
-	g := k.grouping
-	columns := slices.Clone(g.keys)
-	lists := make([][]*expr.Expr, len(distinct))
-	for i := range lists {
-		lists[i] = logical.References(g.keys)
-	}
-	type argument struct {
-		column logical.Column
-		list   int
-		shared bool // by the calls with DISTINCT
-	}
-	made := map[argument]logical.Column{}
-	place := func(arg argument, value *expr.Expr) logical.Column {
-		if _, found := made[arg]; !found {
-			made[arg] = k.newColumn(value.Type)
-			columns = append(columns, made[arg])
-			for j := range lists {
-				lists[j] = append(lists[j], null(value.Type))
-			}
-			lists[arg.list][len(columns)-1] = value
-		}
-		return made[arg]
-	}
-	for i, call := range g.calls {
-		var args []logical.Column
-		for _, c := range call.args {
-			arg := argument{column: c, shared: call.distinct}
-			if call.distinct {
-				arg.list = indexOfList(distinct, call.args)
-			}
-			args = append(args, place(arg, c.Expr()))
-		}
-		if args == nil { // count(*) must count only the first copy.
-			args = append(args, place(argument{}, expr.Bool(true)))
-		}
-		g.calls[i].args = args
-	}
-	return logical.NewProject(node, columns, lists...)
+	return logical.NewAggregate(g.inputs.over(node), g.keys, g.calls...)
 }

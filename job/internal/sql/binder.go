@@ -22,6 +22,10 @@ type binder struct {
 	now      time.Time // the run's start
 	draws    []draw
 
+	withPlaces    map[*withQuery]*clause   // whose columns each may use
+	recursions    map[*withQuery]recursion // by what its step calls it
+	lastRecursion logical.RecursionID
+
 	// What the query has used of its limits.
 	nesting, depth, relations, size int
 	sizes                           map[*expr.Expr]int
@@ -31,12 +35,13 @@ func newBinder(text string, tables map[string][]Column, params map[string]string
 	return &binder{
 		text: text, tables: tables, params: params, retyped: retyped,
 		origins: map[expr.ID][]origin{}, withs: map[*withQuery]int{}, sizes: map[*expr.Expr]int{},
+		withPlaces: map[*withQuery]*clause{}, recursions: map[*withQuery]recursion{},
 	}
 }
 
 // root binds the whole statement.
 func (b *binder) root(q *query) *logical.Plan {
-	r := b.query(q, enclosing{})
+	r := b.query(q, nil)
 	values := slices.Clone(r.values)
 	for i, value := range values {
 		// DuckDB types a bare NULL as INTEGER only here, at the end. An empty CSV column is left to the writers.

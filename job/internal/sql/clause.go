@@ -79,15 +79,19 @@ func (c clause) bindForm(t *term) *expr.Expr {
 		e, err := expr.Interval(c.bind(t.args[0]), t.name)
 		return placed(t.at, e, err)
 	case formAggregate:
-		return c.aggregateCall(t)
+		return c.groupAggregate(t)
 	case formWindow:
 		return c.windowCall(t)
 	case formScalar:
 		return c.scalar(t)
 	case formExists:
 		return c.joinExists(t, logical.Mark)
-	case formIn:
-		return c.negate(t, c.in(t))
+	case formAny:
+		return c.negate(t, c.anyOf(t))
+	case formRow:
+		panic(misplacedRow(t))
+	case formQuantifier:
+		panic(refuse(t.at, "ANY, SOME and ALL go directly after a comparison, as in x > ALL (SELECT ...)"))
 	}
 	return c.function(t)
 }
@@ -103,6 +107,9 @@ func (c clause) negate(t *term, e *expr.Expr) *expr.Expr {
 var oppositeOps = map[string]string{"is null": expr.OpIsNotNull, "is distinct from": expr.OpNotDistinct}
 
 func (c clause) operator(t *term) *expr.Expr {
+	if t.args[0].form == formRow {
+		return c.compareRows(t)
+	}
 	switch t.name {
 	case "and", "or", "not":
 		conditions := make([]*expr.Expr, len(t.args))
@@ -143,8 +150,7 @@ func (c clause) function(t *term) *expr.Expr {
 	if isGroupingFunction(t.name) {
 		return c.groupingCall(t)
 	}
-	known := slices.Concat(scalarFunctions(), aggregateFunctions(), slices.Collect(maps.Keys(windowFunctions)))
-	panic(unknownFunction(t, known))
+	panic(unknownFunction(t))
 }
 
 func (b *binder) param(t *term) *expr.Expr {
@@ -160,7 +166,7 @@ func (b *binder) param(t *term) *expr.Expr {
 	return b.literal(t.at, value)
 }
 
-// column binds a name: as a column of FROM, else as an alias, else as a column of the enclosing query.
+// column binds a name: as a column of FROM, else as an alias, else as a column of an enclosing query.
 func (c clause) column(t *term) *expr.Expr {
 	f := c.find(c.scope, t)
 	if f != nil && c.sees(f) {
@@ -173,22 +179,26 @@ func (c clause) column(t *term) *expr.Expr {
 	if f != nil {
 		panic(notGrouped(t))
 	}
-	for outer := c.outer.clause; outer != nil; outer = outer.outer.clause {
-		switch f := c.find(outer.scope, t); {
-		case f == nil:
-		case outer != c.outer.clause || c.outer.form != formExists && c.outer.form != formIn:
-			panic(notCorrelatable(t))
-		case !outer.sees(f):
+	if outer, f := c.findOuter(t); f != nil {
+		if !outer.sees(f) {
 			panic(notGrouped(t))
-		default:
-			c.outerUses = append(c.outerUses, t)
-			return outer.ofGroup(f.value)
 		}
+		return expr.Outer(outer.ofGroup(f.value))
 	}
 	if e := c.keyword(t); e != nil {
 		return e
 	}
 	panic(c.unknown(t))
+}
+
+// findOuter returns the nearest clause around the SELECT that has a column, and its field, or nil.
+func (k *block) findOuter(t *term) (*clause, *field) {
+	for outer := k.outer; outer != nil; outer = outer.outer {
+		if f := k.find(outer.scope, t); f != nil {
+			return outer, f
+		}
+	}
+	return nil, nil
 }
 
 func (c clause) unknown(t *term) refusal {
@@ -203,7 +213,7 @@ func (c clause) unknown(t *term) refusal {
 		}
 	}
 	all := c.scope
-	for outer := c.outer.clause; outer != nil; outer = outer.outer.clause {
+	for outer := c.outer; outer != nil; outer = outer.outer {
 		all = all.with(outer.scope)
 	}
 	return all.unknown(t, aliases...)

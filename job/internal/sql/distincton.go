@@ -40,6 +40,5 @@ func (b *binder) numberRows(
 	input logical.Node, keys []logical.Column, order []logical.SortKey,
 ) (logical.Node, logical.Column) {
 	number := b.newColumn(column.Int64.Type())
-	calls := []logical.WindowCall{{Function: logical.RowNumber, Out: number}}
-	return logical.NewWindow(input, logical.Windowing{Keys: keys, Order: order, Calls: calls}), number
+	return logical.NumberRows(input, keys, order, number), number
 }

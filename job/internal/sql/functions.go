@@ -35,7 +35,8 @@ func (c clause) scalarCall(t *term) *expr.Expr {
 }
 
 // unknownFunction guesses at what was meant only if DuckDB doesn't have the name either.
-func unknownFunction(t *term, known []string) refusal {
+func unknownFunction(t *term) refusal {
+	known := slices.Concat(scalarFunctions(), aggregateFunctions(), slices.Sorted(maps.Keys(windowFunctions)))
 	if unreserved[t.name] || t.name == "try" || slices.Contains(strings.Fields(duckDBNames), t.name) {
 		return refuse(t.at, "the function %s is not supported", t.name)
 	}

@@ -19,19 +19,24 @@ type script struct {
 }
 
 type query struct {
-	Pos    lexer.Position
-	With   []*withQuery `parser:"('WITH' @@ (',' @@)*)?"`
-	First  *branch      `parser:"@@"`
-	Unions []*union     `parser:"@@*"`
-	Order  *orderBy     `parser:"@@?"`
-	Limits []*limit     `parser:"@@*"`
-	EndPos lexer.Position
+	Pos       lexer.Position
+	Recursive bool         `parser:"('WITH' ((?= 'RECURSIVE' Name) @'RECURSIVE')?"`
+	With      []*withQuery `parser:"  @@ (',' @@)*)?"`
+	First     *branch      `parser:"@@"`
+	Unions    []*union     `parser:"@@*"`
+	Order     *orderBy     `parser:"@@?"`
+	Limits    []*limit     `parser:"@@*"`
+	EndPos    lexer.Position
+
+	self *selfReference // in WITH RECURSIVE, if it may name itself
 }
 
 type withQuery struct {
 	Name    identifier   `parser:"@@"`
 	Columns []identifier `parser:"('(' @@ (',' @@)* ')')?"`
 	Query   *query       `parser:"'AS' ('NOT'? 'MATERIALIZED')? '(' @@ ')'"`
+
+	self *selfReference // if it stands for one
 }
 
 type identifier struct {
@@ -51,16 +56,17 @@ type branch struct {
 
 type selection struct {
 	Pos       lexer.Position
-	FromFirst []*joinChain  `parser:"(?= 'SELECT' | 'FROM') ('FROM' @@ (',' @@)*)?"`
-	Distinct  bool          `parser:"('SELECT' (@'DISTINCT'"`
-	On        []*expression `parser:"    ('ON' '(' @@ (',' @@)* ')')? | 'ALL')?"`
-	Items     []*selectItem `parser:"  @@ (',' @@)*)?"`
-	From      []*joinChain  `parser:"('FROM' @@ (',' @@)*)?"`
-	Where     *expression   `parser:"('WHERE' @@)?"`
-	GroupAll  bool          `parser:"('GROUP' 'BY' (@'ALL'"`
-	Group     []*groupItem  `parser:"  | @@ (',' @@)*))?"`
-	Having    *expression   `parser:"('HAVING' @@)?"`
-	Qualify   *expression   `parser:"('QUALIFY' @@)?"`
+	FromFirst []*joinChain   `parser:"(?= 'SELECT' | 'FROM') ('FROM' @@ (',' @@)*)?"`
+	Distinct  bool           `parser:"('SELECT' (@'DISTINCT'"`
+	On        []*expression  `parser:"    ('ON' '(' @@ (',' @@)* ')')? | 'ALL')?"`
+	Items     []*selectItem  `parser:"  @@ (',' @@)*)?"`
+	From      []*joinChain   `parser:"('FROM' @@ (',' @@)*)?"`
+	Where     *expression    `parser:"('WHERE' @@)?"`
+	GroupAll  bool           `parser:"('GROUP' 'BY' (@'ALL'"`
+	Group     []*groupItem   `parser:"  | @@ (',' @@)*))?"`
+	Having    *expression    `parser:"('HAVING' @@)?"`
+	Windows   []*namedWindow `parser:"('WINDOW' @@ (',' @@)*)?"`
+	Qualify   *expression    `parser:"('QUALIFY' @@)?"`
 
 	groupBy groupBy
 }
@@ -83,7 +89,8 @@ type joinChain struct {
 
 type join struct {
 	Pos     lexer.Position
-	Natural bool         `parser:"@'NATURAL'?"`
+	Natural bool         `parser:"(@'NATURAL'"`
+	AsOf    bool         `parser:"| @'ASOF')?"`
 	Kind    string       `parser:"(@('LEFT' | 'RIGHT' | 'FULL') 'OUTER'? | @('INNER' | 'CROSS' | 'SEMI' | 'ANTI'))? 'JOIN'"`
 	Table   *tableRef    `parser:"@@"`
 	On      *expression  `parser:"( 'ON' @@"`
@@ -92,7 +99,7 @@ type join struct {
 
 type tableRef struct {
 	Pos        lexer.Position
-	Query      *query       `parser:"( Subquery @@ ')'"`
+	Query      *query       `parser:"'LATERAL'? ( Subquery @@ ')'"`
 	Chain      *joinChain   `parser:"| '(' @@ ')'"`
 	Values     *valuesList  `parser:"| @@"`
 	Series     *seriesCall  `parser:"| @@"`
@@ -167,18 +174,19 @@ type prefix struct {
 }
 
 type primary struct {
-	Pos      lexer.Position
-	Number   string        `parser:"  @Number"`
-	String   string        `parser:"| @String"`
-	Param    string        `parser:"| @Param"`
-	Constant string        `parser:"| @('NULL' | 'TRUE' | 'FALSE')"`
-	Query    *query        `parser:"| Subquery @@ ')'"`
-	Brackets []*expression `parser:"| '(' @@ (',' @@)* ')'"`
-	Case     *caseForm     `parser:"| @@"`
-	Interval *intervalForm `parser:"| (?= 'INTERVAL' (String | Number | Param | '(')) @@"`
-	Called   *calledForm   `parser:"| (?= (Name | 'CAST') '(') @@"`
-	Typed    *typedLiteral `parser:"| (?= Name (String | ('WITH' | 'WITHOUT') 'TIME')) @@"`
-	Column   *columnName   `parser:"| @@"`
+	Pos        lexer.Position
+	Number     string        `parser:"  @Number"`
+	String     string        `parser:"| @String"`
+	Param      string        `parser:"| @Param"`
+	Constant   string        `parser:"| @('NULL' | 'TRUE' | 'FALSE')"`
+	Quantifier string        `parser:"| ((?= ('ANY' | 'SOME' | 'ALL') Subquery) @('ANY' | 'SOME' | 'ALL'))?"`
+	Query      *query        `parser:"  Subquery @@ ')'"`
+	Brackets   []*expression `parser:"| '(' @@ (',' @@)* ')'"`
+	Case       *caseForm     `parser:"| @@"`
+	Interval   *intervalForm `parser:"| (?= 'INTERVAL' (String | Number | Param | '(')) @@"`
+	Called     *calledForm   `parser:"| (?= (Name | 'CAST') '(') @@"`
+	Typed      *typedLiteral `parser:"| (?= Name (String | ('WITH' | 'WITHOUT') 'TIME')) @@"`
+	Column     *columnName   `parser:"| @@"`
 }
 
 type calledForm struct {
@@ -242,12 +250,12 @@ type callForm struct {
 	Name     string        `parser:"@Name '('"`
 	Distinct bool          `parser:"(@'DISTINCT' | 'ALL')?"`
 	Star     bool          `parser:"(@'*'"`
-	Args     []*expression `parser:"  | @@ (',' @@)*)? ')'"`
+	Args     []*expression `parser:"  | @@ (',' @@)*)?"`
+	Order    []*sortKey    `parser:"('ORDER' 'BY' @@ (',' @@)*)?"`
+	Nulls    string        `parser:"(@('IGNORE' | 'RESPECT') 'NULLS')? ')'"`
+	Within   []*sortKey    `parser:"((?= 'WITHIN' 'GROUP') 'WITHIN' 'GROUP' '(' 'ORDER' 'BY' @@ (',' @@)* ')')?"`
 	Filter   *expression   `parser:"((?= 'FILTER' '(') 'FILTER' '(' 'WHERE'? @@ ')')?"`
 	Over     *over         `parser:"@@?"`
 }
 
-type over struct {
-	Partition []*expression `parser:"'OVER' '(' ('PARTITION' 'BY' @@ (',' @@)*)?"`
-	Order     []*sortKey    `parser:"('ORDER' 'BY' @@ (',' @@)*)? ')'"`
-}
+func (c *callForm) ignoresNulls() bool { return fold(c.Nulls) == "ignore" }

@@ -12,7 +12,7 @@ type grouping struct {
 	inputs   extension
 	keys     []logical.Column
 	computed []computedKey
-	calls    []aggregation
+	calls    []logical.AggregateCall
 	sets     *groupingSets // nil if there is just one
 }
 
@@ -37,8 +37,7 @@ func (k *block) group(s *selection, order *orderBy) {
 		}
 	}
 	keys := k.groupTerms(s)
-	if keys == nil && s.Group == nil && s.Having == nil &&
-		!slices.ContainsFunc(terms, func(t *term) bool { return t.holding.has(formAggregate) }) {
+	if keys == nil && s.Group == nil && s.Having == nil && !slices.ContainsFunc(terms, k.aggregates) {
 		return
 	}
 	g, hasSets := new(grouping), len(s.groupBy.sets) > 1

@@ -194,12 +194,11 @@ func (k *block) aggregateSets(at int, node logical.Node) logical.Node {
 		return k.aggregate(at, node)
 	}
 	node, g.inputs = g.inputs.over(node), extension{}
-	calls := slices.Clone(g.calls)
-	if finest, ok := k.aggregate(at, node).(*logical.Aggregate); ok && finest.Input == node {
-		return k.mergeIntoSets(at, finest)
+	if slices.ContainsFunc(g.calls, func(call logical.AggregateCall) bool { return call.Distinct || call.Order != nil }) {
+		return k.copyIntoSets(at, node)
 	}
-	g.calls = calls
-	return k.copyIntoSets(at, node)
+	finest, _ := k.aggregate(at, node).(*logical.Aggregate)
+	return k.mergeIntoSets(at, finest)
 }
 
 // mergeIntoSets aggregates by all keys first, so that only the states of those groups are copied.
@@ -235,25 +234,21 @@ func (k *block) copyIntoSets(at int, node logical.Node) logical.Node {
 	input, nothing := rows{node, []*expr.Expr{expr.Bool(true)}}, rows{node: logical.OneRow()}
 	position := map[expr.ID]int{}
 	for _, call := range g.calls {
-		for _, arg := range call.args {
+		for _, arg := range slices.Concat(call.Args, logical.SortColumns(call.Order)) {
 			if position[arg.ID] == 0 {
 				position[arg.ID], input.values = len(input.values), append(input.values, arg.Expr())
 			}
 		}
 	}
 	for _, value := range input.values { // Every call skips a row of NULLs.
-		nothing.values = append(nothing.values, null(value.Type))
+		nothing.values = append(nothing.values, expr.NullOf(value.Type))
 	}
 	node, keys, copies := k.copyRows(at, input, nothing)
 	for i, call := range g.calls {
-		args := copies[:1:1] // what count(*) counts
-		if call.args != nil {
-			args = nil
+		g.calls[i] = call.WithColumns(func(c logical.Column) logical.Column { return copies[position[c.ID]] })
+		if len(call.Args) == 0 {
+			g.calls[i] = logical.NewAggregateCall(count, call.Out[0], copies[0])
 		}
-		for _, arg := range call.args {
-			args = append(args, copies[position[arg.ID]])
-		}
-		g.calls[i].args = args
 	}
 	g.keys = keys
 	return k.aggregate(at, node)
@@ -276,7 +271,7 @@ func (k *block) copyRows(at int, input, nothing rows) (node logical.Node, keys, 
 		list := logical.References(g.keys)
 		for i, key := range g.keys {
 			if !members[key.ID] {
-				list[i] = null(key.Type)
+				list[i] = expr.NullOf(key.Type)
 			}
 		}
 		list = append(list, setNumber(number))

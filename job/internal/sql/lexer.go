@@ -26,7 +26,7 @@ var (
 	numberPattern = regexp.MustCompile(`^(\d+(_\d+)*(\.(\d+(_\d+)*)?)?|\.\d+(_\d+)*)([eE][-+]?\d+)?`)
 	longSymbols   = wordSet(`<= >= <> != == || // :: := -> => ** << >> !~ ^@ ~~ ~*`)
 	// A comma before one of these, or before the end, is a trailing one.
-	listEnds = wordSet(`) ; from where group having qualify order limit offset fetch union except intersect`)
+	listEnds = wordSet(`) ; from where group having window qualify order limit offset fetch union except intersect`)
 	// After a query in brackets, these show that the brackets around it hold a query too, and not an expression.
 	queryGoesOn = wordSet(`) union except intersect order limit offset fetch`)
 	queryStarts = wordSet(`select with from pivot pivot_wider unpivot pivot_longer`)

@@ -77,8 +77,9 @@ func (b *binder) spell(t *term) string {
 		return "(" + b.spellQuery(t.query) + ")"
 	case formExists:
 		return "EXISTS(" + b.spellQuery(t.query) + ")"
-	case formIn:
-		return spellNot(t.negated, "("+b.spell(t.args[0])+" = ANY("+b.spellQuery(t.query)+"))")
+	case formAny:
+		return spellNot(t.negated, "("+b.spell(t.args[0])+" "+strings.Replace(t.name, "<>", "!=", 1)+" ANY("+
+			b.spellQuery(t.query)+"))")
 	}
 	return b.spellCall(t)
 }
@@ -213,26 +214,30 @@ func (b *binder) spellCall(t *term) string {
 		name = "COALESCE"
 	case isGroupingFunction(t.name):
 		name = "GROUPING"
-	case t.name == "count" && len(t.args) == 0:
+	case t.name == count && len(t.args) == 0 && t.call.Over == nil:
 		name = "count_star"
 	case t.call.Distinct:
 		args = "DISTINCT " + args
+	}
+	if t.call.Over != nil {
+		name = t.name
+	}
+	if order := spellIf(" ORDER BY ", spellEach(t.call.Order, ", ", b.spellSortKey)); args == "" && order != "" {
+		args = ") WITHIN GROUP (" + order
+	} else {
+		args += order
+	}
+	if t.call.ignoresNulls() {
+		args += " IGNORE NULLS"
 	}
 	s := name + "(" + args + ")"
 	if t.call.Filter != nil {
 		s += " FILTER (WHERE " + b.spellExpression(t.call.Filter) + ")"
 	}
-	if t.call.Over == nil {
-		return s
+	if t.call.Over != nil {
+		s += " OVER (" + b.spellWindow(t.call.Over.Window) + ")"
 	}
-	var clauses []string
-	if keys := t.call.Over.Partition; keys != nil {
-		clauses = append(clauses, "PARTITION BY "+spellEach(keys, ", ", b.spellExpression))
-	}
-	if keys := t.call.Over.Order; keys != nil {
-		clauses = append(clauses, "ORDER BY "+spellEach(keys, ", ", b.spellSortKey))
-	}
-	return s + " OVER (" + strings.Join(clauses, " ") + ")"
+	return s
 }
 
 func (b *binder) spellSortKey(key *sortKey) string {

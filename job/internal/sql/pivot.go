@@ -85,7 +85,7 @@ func (r *resolver) pivotItems(at int, items []*selectItem) {
 	}
 }
 
-func (b *binder) reshape(input source, how *reshaping, outer enclosing) source {
+func (b *binder) reshape(input source, how *reshaping, outer *clause) source {
 	at := how.Pos.Offset
 	var r relation
 	if how.Pivot != nil {
@@ -144,7 +144,13 @@ func (t *term) columnNames() []*term {
 		return []*term{t}
 	}
 	names := slices.Concat(each(t.args, (*term).columnNames)...)
-	if t.call != nil && t.call.Filter != nil {
+	if t.call == nil {
+		return names
+	}
+	for _, key := range t.call.Order {
+		names = append(names, key.Value.term.columnNames()...)
+	}
+	if t.call.Filter != nil {
 		names = append(names, t.call.Filter.term.columnNames()...)
 	}
 	return names

@@ -142,12 +142,18 @@ func (c *climber) extend(left *term, name string, negated bool) *term {
 		t.args = slices.Concat(t.args, l.Leading.terms(), c.expressions(l.List...))
 		if l.Query != nil {
 			c.query(l.Query)
-			t.form, t.query = formIn, l.Query
+			t.form, t.name, t.query = formAny, "=", l.Query
 		}
 	}
 	if levels[name] == levelComparison && len(c.links) > 0 {
 		if next, _ := c.links[0].operator(); levels[next] == levelComparison {
 			panic(refuse(c.links[0].Pos.Offset, "comparisons can't be chained; join them with AND, or add brackets"))
+		}
+	}
+	if last := t.args[len(t.args)-1]; levels[name] == levelComparison && last.form == formQuantifier {
+		t.form, t.args, t.query = formAny, t.args[:1], last.query
+		if last.name == "all" {
+			t.name, t.negated = opposites[name], true
 		}
 	}
 	return operatorTerm(t)

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,11 +20,14 @@ func (r *resolver) primary(p *primary) *term {
 		return newTerm(term{form: formParam, at: at, name: p.Param[1:]})
 	case p.Constant != "":
 		return newTerm(term{form: formConstant, at: at, name: fold(p.Constant)})
+	case p.Quantifier != "":
+		r.query(p.Query)
+		return newTerm(term{form: formQuantifier, at: at, name: fold(p.Quantifier), query: p.Query})
 	case p.Query != nil:
 		r.query(p.Query)
 		return newTerm(term{form: formScalar, at: at, query: p.Query})
 	case len(p.Brackets) > 1:
-		panic(refuse(at, "rows such as (a, b) are not supported; compare each column, with EXISTS in place of IN"))
+		return newTerm(term{form: formRow, at: at, name: "row", args: r.expressions(p.Brackets...)})
 	case p.Brackets != nil:
 		return r.expression(p.Brackets[0])
 	case p.Case != nil:
@@ -126,24 +130,16 @@ func (r *resolver) called(at int, c *calledForm) *term {
 
 func (r *resolver) call(at int, c *callForm) *term {
 	t := term{form: formFunction, at: at, name: fold(unquote(c.Name)), args: r.expressions(c.Args...), call: c}
-	others := r.expressions(c.Filter)
-	isWindow, isAggregate := windowFunctions[t.name] != "", isAggregateFunction(t.name)
+	if c.Within != nil {
+		t.name, c.Order = withinGroup(t), c.Within
+	}
+	others := slices.Concat(r.expressions(c.Filter), r.sortKeys(c.Order))
+	checkClauses(t)
 	switch {
-	case c.Star && t.name != "count":
-		panic(refuse(at, "only count takes *"))
-	case c.Over != nil && !isWindow:
-		panic(refuse(at,
-			"%s is not supported as a window function: only row_number, rank, dense_rank, lag and lead are; "+
-				"for a group's total, join to a subquery with GROUP BY", t.name))
-	case c.Over == nil && isWindow:
-		panic(refuse(at, "%s needs OVER (PARTITION BY ... ORDER BY ...)", t.name))
-	case isAggregate:
+	case c.Over != nil:
+		t.form, others = formWindow, append(others, r.over(c.Over)...)
+	case isAggregateFunction(t.name):
 		t.form = formAggregate
-	case c.Distinct || c.Filter != nil:
-		panic(refuse(at, "DISTINCT and FILTER are only for count, sum, avg, min and max, not %s", t.name))
-	case isWindow:
-		t.form = formWindow
-		others = slices.Concat(r.expressions(c.Over.Partition...), r.sortKeys(c.Over.Order))
 	case isVolatile(t.name):
 		t.form = formVolatile
 	case t.name == "if" && len(t.args) == 3:
@@ -152,4 +148,40 @@ func (r *resolver) call(at int, c *callForm) *term {
 		t.name = "coalesce"
 	}
 	return newTerm(t, others...)
+}
+
+// withinGroup returns the aggregate that does the work of a call with WITHIN GROUP, given that as its ORDER BY.
+func withinGroup(t term) string {
+	if t.call.Order != nil {
+		panic(refuse(t.at, "a call takes ORDER BY or WITHIN GROUP, and not both"))
+	}
+	return cmp.Or(map[string]string{"percentile_cont": continuous, "percentile_disc": discrete}[t.name], t.name)
+}
+
+// checkClauses refuses a call that has more than its function takes.
+func checkClauses(t term) {
+	c, isAggregate := t.call, isAggregateFunction(t.name)
+	window, isWindow := windowFunctions[t.name]
+	fetchesValue, isAtEnd := window.most > 0 && t.name != "ntile", t.name == "first_value" || t.name == "last_value"
+	isPlain := c.Over == nil && c.Filter == nil && c.Order == nil && c.Nulls == "" && !c.Distinct
+	switch {
+	case c.Star && t.name != count:
+		panic(refuse(t.at, "only count takes *"))
+	case t.name == "percentile_cont" || t.name == "percentile_disc":
+		panic(refuse(t.at, "write %s(fraction) WITHIN GROUP (ORDER BY value)", t.name))
+	case !isPlain && !isAggregate && !isWindow && !isExprFunction()[t.name]:
+		panic(unknownFunction(&t))
+	case c.Over != nil && !isWindow && !isAggregate:
+		panic(refuse(t.at, "OVER is only for aggregates and window functions, not %s", t.name))
+	case c.Over == nil && isWindow && !isAggregate:
+		panic(refuse(t.at, "%s needs OVER (PARTITION BY ... ORDER BY ...)", t.name))
+	case c.Nulls != "" && (c.Over == nil || !fetchesValue):
+		panic(refuse(t.at, "%s NULLS is only for lag, lead, first_value, last_value and nth_value, with OVER",
+			strings.ToUpper(c.Nulls)))
+	case isAggregate:
+	case c.Distinct || c.Filter != nil:
+		panic(refuse(t.at, "DISTINCT and FILTER are only for aggregates, not %s", t.name))
+	case c.Order != nil && !isAtEnd:
+		panic(refuse(t.at, "ORDER BY among the arguments of %s is not supported", t.name))
+	}
 }

@@ -7,32 +7,20 @@ import (
 	"github.com/tenon/tenon/job/internal/logical"
 )
 
-// relation is a bound query. Unless it is correlated, its values are just its node's columns.
+// relation is a bound query.
 type relation struct {
-	node   logical.Node
-	names  []string
-	values []*expr.Expr
-
-	// A correlated relation has no rows but in a join with its enclosing query, whose columns its values may use.
-	correlated bool
-	condition  []*expr.Expr // the conjuncts of WHERE that use such columns
-	otherNames [][]string   // of a UNION: what the later branches call the columns
+	node       logical.Node
+	names      []string
+	values     []*expr.Expr
+	otherNames [][]string // of a UNION: what the later branches call the columns
 }
 
 func relationOf(node logical.Node, names []string) relation {
 	return relation{node: node, names: names, values: logical.References(node.Columns())}
 }
 
-// enclosing is the place of a subquery. The zero value is that of the whole statement.
-type enclosing struct {
-	clause *clause
-	form   form // formExists or formIn, if the subquery may use the clause's columns
-}
-
-// sealed is the place of a query within this one.
-func (e enclosing) sealed() enclosing { return enclosing{clause: e.clause} }
-
-func (b *binder) query(q *query, outer enclosing) relation {
+// query is given the clause whose columns it may use, or nil.
+func (b *binder) query(q *query, outer *clause) relation {
 	b.nesting++
 	if b.nesting > maxNesting {
 		panic(refuse(q.Pos.Offset, "with its WITH queries written out, the query is nested more than %d deep",
@@ -40,7 +28,12 @@ func (b *binder) query(q *query, outer enclosing) relation {
 	}
 	defer func() { b.nesting-- }()
 
+	for _, with := range q.With {
+		b.withPlaces[with] = outer
+	}
 	switch {
+	case q.self != nil && q.self.used:
+		return b.recursive(q, outer)
 	case q.Unions == nil && q.First.Select != nil:
 		return b.selection(q, outer)
 	case q.Unions == nil && q.First.Query != nil && q.Order == nil && q.Limits == nil:
@@ -49,21 +42,21 @@ func (b *binder) query(q *query, outer enclosing) relation {
 	return b.orderResult(q, b.setOperations(q, outer), outer)
 }
 
-func (b *binder) branch(br *branch, outer enclosing) relation {
+func (b *binder) branch(br *branch, outer *clause) relation {
 	switch {
 	case br.Query != nil:
-		return b.query(br.Query, outer.sealed())
+		return b.query(br.Query, outer)
 	case br.Values != nil:
 		return b.valuesList(br.Values, outer)
 	}
-	return b.selection(&query{First: br}, outer.sealed())
+	return b.selection(&query{First: br}, outer)
 }
 
 // orderResult applies the ORDER BY and LIMIT that follow a set operation, VALUES or a query in brackets.
-func (b *binder) orderResult(q *query, r relation, outer enclosing) relation {
+func (b *binder) orderResult(q *query, r relation, outer *clause) relation {
 	k := &block{
 		binder:     b,
-		outer:      outer.sealed(),
+		outer:      outer,
 		scope:      scopeOf("", r),
 		otherNames: slices.Concat([][]string{r.names}, r.otherNames),
 	}

@@ -16,7 +16,6 @@ const (
 	maxDepth     = 1000      // operators within each other
 	maxRelations = 2000      // SELECTs, tables and windows, with every WITH query written out
 	maxSize      = 2_000_000 // operators, values and columns, with every WITH query, alias and * written out
-	maxLagOffset = 10_000
 )
 
 // refusal is a fault at a byte offset in the query. It travels as a panic from where it is found to catch, as in

@@ -4,13 +4,14 @@ import "slices"
 
 // resolver completes a syntax tree. It gives each expression its term, and each name in FROM its WITH query, if any.
 type resolver struct {
-	visible []*withQuery // innermost last
+	visible []*withQuery   // innermost last
+	windows []*namedWindow // of the SELECT that is being read
 	tables  []string
 	depth   int // of the operators being read
 }
 
 func (r *resolver) query(q *query) {
-	outer := len(r.visible)
+	outer, windows := len(r.visible), r.windows
 	for _, with := range q.With {
 		if findWith(r.visible[outer:], with.Name.name()) != nil {
 			panic(refuse(with.Name.Pos.Offset, "WITH defines %q twice", with.Name.name()))
@@ -18,11 +19,17 @@ func (r *resolver) query(q *query) {
 		if len(r.visible) == maxRelations {
 			panic(refuse(with.Name.Pos.Offset, "the query has more than %d WITH queries", maxRelations))
 		}
+		if q.Recursive {
+			allowRecursion(with)
+		}
 		r.query(with.Query)
 		r.visible = append(r.visible, with)
 	}
 	r.branch(q.First)
-	for _, u := range q.Unions {
+	for i, u := range q.Unions {
+		if q.self != nil && q.self.union == i {
+			r.visible = append(r.visible, q.self.withQuery)
+		}
 		r.branch(u.Branch)
 	}
 	if q.Order != nil {
@@ -34,7 +41,7 @@ func (r *resolver) query(q *query) {
 		}
 		r.limit(l)
 	}
-	r.visible = r.visible[:outer]
+	r.visible, r.windows = r.visible[:outer], windows
 }
 
 func findWith(visible []*withQuery, name string) *withQuery {
@@ -81,6 +88,7 @@ func (r *resolver) selection(s *selection) {
 	for _, chain := range s.From {
 		r.joinChain(chain)
 	}
+	r.namedWindows(s.Windows)
 	if s.Items == nil {
 		s.Items = []*selectItem{{Star: &star{Pos: s.Pos}}}
 	}
@@ -103,6 +111,8 @@ func (r *resolver) joinChain(chain *joinChain) {
 		switch cross, conditional := fold(j.Kind) == "cross", j.On != nil || j.Using != nil; {
 		case j.Natural && (cross || conditional):
 			panic(refuse(j.Pos.Offset, "a NATURAL join takes no CROSS, ON or USING"))
+		case cross && j.AsOf:
+			panic(refuse(j.Pos.Offset, "an ASOF join needs ON or USING, and takes no CROSS"))
 		case cross && conditional:
 			panic(refuse(j.Pos.Offset, "CROSS JOIN takes no ON or USING"))
 		case !cross && !conditional && !j.Natural:
@@ -132,6 +142,9 @@ func (r *resolver) table(t *tableRef) {
 func (r *resolver) tableName(t *tableRef) {
 	name := unquote(t.Name)
 	t.with = findWith(r.visible, name)
+	if t.with != nil && t.with.self != nil {
+		t.with.self.used = true
+	}
 	if t.with != nil || slices.ContainsFunc(r.tables, func(known string) bool { return sameName(known, name) }) {
 		return
 	}

@@ -11,7 +11,8 @@ import (
 // needs. The nodes are made at the end, in SQL's order of evaluation.
 type block struct {
 	*binder
-	outer      enclosing
+	outer      *clause      // of the query around it, if any
+	input      logical.Node // the rows that pass WHERE
 	scope      scope
 	items      []item
 	otherNames [][]string // more names by which ORDER BY can pick an item
@@ -20,8 +21,6 @@ type block struct {
 	windows  windows
 	// The subqueries to join before the aggregation, before the windows and after them.
 	rows, groups, results attachments
-
-	outerUses []*term // the enclosing query's columns, wherever they are used
 }
 
 // item is a column of the select list.
@@ -33,13 +32,13 @@ type item struct {
 }
 
 // selection binds a query that is one SELECT.
-func (b *binder) selection(q *query, outer enclosing) relation {
+func (b *binder) selection(q *query, outer *clause) relation {
 	s := q.First.Select
 	b.countRelation(s.Pos.Offset)
-	from := b.from(s.From, outer.sealed())
+	from := b.from(s.From, outer)
 	k := &block{binder: b, outer: outer, scope: from.scope}
 	k.listItems(s)
-	node, correlation := k.where(from.node, s.Where)
+	k.input = k.where(from.node, s.Where)
 	k.group(s, q.Order)
 
 	result := clause{block: k, name: "SELECT", subqueries: &k.results, grouped: k.grouping != nil, windowed: true}
@@ -60,27 +59,20 @@ func (b *binder) selection(q *query, outer enclosing) relation {
 	}
 	if s.Qualify != nil {
 		qualify = result.condition(s.Qualify.term)
-		if k.windows.list == nil {
+		if !k.windows.used {
 			panic(refuse(s.Qualify.term.at,
 				"QUALIFY needs a window function, here or in the select list; use WHERE or HAVING"))
 		}
 	}
 	order, distinctOn := k.orderKeys(q.Order, result), k.distinctKeys(s.On, result)
 
-	node = k.rows.over(node)
+	node := k.rows.over(k.input)
 	if k.grouping != nil {
 		node = k.aggregateSets(s.Pos.Offset, node)
 	}
 	node = logical.NewFilter(k.groups.over(node), having)
 	node = logical.NewFilter(k.results.over(k.windows.over(node)), qualify)
 	b.grow(s.Pos.Offset, len(node.Columns()))
-	if k.outerUses != nil {
-		if s.On != nil {
-			panic(refuse(k.outerUses[0].at, "a subquery with DISTINCT ON can't use the outer query's column %q; "+
-				"move it to FROM and join to it", k.outerUses[0].name))
-		}
-		return k.correlated(node, correlation, q.Limits)
-	}
 	return k.finish(k.distinctOn(node, distinctOn, order), order, s.Distinct && s.On == nil, q.Limits)
 }
 
@@ -111,42 +103,36 @@ func (k *block) listItems(s *selection) {
 	}
 }
 
-// where filters the rows, but for the conjuncts that use the enclosing query's columns, which it returns.
-func (k *block) where(node logical.Node, where *expression) (logical.Node, []*expr.Expr) {
+// where filters the rows, as far as it can before it joins their subqueries.
+func (k *block) where(node logical.Node, where *expression) logical.Node {
 	if where == nil {
-		return node, nil
+		return node
 	}
-	var plain, later, correlation []*expr.Expr
+	var plain, later []*expr.Expr
 	var needed attachments
 	c := clause{block: k, name: "WHERE", subqueries: &needed, aliases: len(k.items)}
 	for _, t := range where.term.conjuncts() {
-		uses, joins := len(k.outerUses), len(needed)
+		joins := len(needed)
 		switch condition := c.conjunct(t); {
 		case condition == nil:
-		case len(k.outerUses) > uses:
-			correlation = append(correlation, condition)
 		case len(needed) > joins:
 			later = append(later, condition)
 		default:
 			plain = append(plain, condition)
 		}
 	}
-	return logical.NewFilter(needed.over(logical.NewFilter(node, expr.And(plain...))), expr.And(later...)), correlation
+	return logical.NewFilter(needed.over(logical.NewFilter(node, expr.And(plain...))), expr.And(later...))
 }
 
-// correlated ends a SELECT that uses the enclosing query's columns. DISTINCT and ORDER BY can't matter to it.
-func (k *block) correlated(node logical.Node, condition []*expr.Expr, limits []*limit) relation {
-	count, offset := k.limits(limits)
-	if k.grouping != nil || k.windows.list != nil || offset > 0 || count == 0 || count > 0 && k.outer.form == formIn {
-		panic(refuse(k.outerUses[0].at,
-			"a subquery with aggregates, windows or LIMIT can't use the outer query's column %q; "+
-				"move it to FROM and join to it", k.outerUses[0].name))
+// inputOrder returns the order that the rows have from a subquery's ORDER BY, if they do. SQL doesn't promise that
+// string_agg or row_number keeps it, but DuckDB does.
+func (k *block) inputOrder() (order []orderKey) {
+	var keys []logical.SortKey
+	k.input, keys = logical.ShowOrder(k.input)
+	for _, key := range keys {
+		order = append(order, orderKey{value: key.Column.Expr(), order: key.Order})
 	}
-	r := relation{node: node, correlated: true, condition: condition}
-	for _, it := range k.items {
-		r.names, r.values = append(r.names, it.name), append(r.values, it.value)
-	}
-	return r
+	return order
 }
 
 // finish computes the select list, and applies DISTINCT, ORDER BY and LIMIT.

@@ -28,7 +28,7 @@ func (u *union) joins(next *union) bool {
 }
 
 // setOperations binds a query's branches. INTERSECT comes first, and then the others from left to right.
-func (b *binder) setOperations(q *query, outer enclosing) relation {
+func (b *binder) setOperations(q *query, outer *clause) relation {
 	sides := []relation{b.branch(q.First, outer)}
 	var between []*union
 	for _, u := range q.Unions {
@@ -164,7 +164,7 @@ func (b *binder) compareSides(u *union, columns []logical.Column, sides [2]rows)
 	t := column.Int32.Type()
 	side, first, last := b.newColumn(t), b.newColumn(t), b.newColumn(t)
 	groups := logical.NewAggregate(logical.NewUnion(slices.Concat(keys, []logical.Column{side}), branches...), keys,
-		logical.NewAggregateCall(minimum, first, side), logical.NewAggregateCall("max", last, side))
+		logical.NewAggregateCall(minimum, first, side), logical.NewAggregateCall(maximum, last, side))
 	kept := b.call(at, expr.OpEqual, last.Expr(), setNumber(0))
 	if u.name() == "INTERSECT" {
 		kept = b.call(at, expr.OpLess, first.Expr(), last.Expr())

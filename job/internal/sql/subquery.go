@@ -8,6 +8,9 @@ import (
 	"github.com/tenon/tenon/job/internal/logical"
 )
 
+// Every subquery becomes the right side of a join. If it uses columns of the left side, that is a dependent join, which
+// the optimizer removes.
+
 // attachment is a join with a subquery, whose left input is not made yet.
 type attachment struct {
 	kind      logical.JoinKind
@@ -30,26 +33,11 @@ func (s attachments) over(node logical.Node) logical.Node {
 	return node
 }
 
-// fits reports whether node has all the columns that the joins need.
-func (s attachments) fits(node logical.Node) bool {
-	if s == nil {
-		return true
-	}
-	present := map[expr.ID]bool{}
-	add := func(columns ...logical.Column) {
-		for _, c := range columns {
-			present[c.ID] = true
-		}
-	}
-	add(node.Columns()...)
-	for _, a := range s {
-		add(a.right.Columns()...)
-		add(a.mark)
-		if slices.ContainsFunc(a.condition.AppendColumns(nil), func(id expr.ID) bool { return !present[id] }) {
-			return false
-		}
-	}
-	return true
+// uses reports whether the joins need any column of a node.
+func (s attachments) uses(node logical.Node) bool {
+	return slices.ContainsFunc(s, func(a attachment) bool {
+		return len(logical.Among(node.Columns(), append(a.condition.AppendColumns(nil), logical.OuterColumns(a.right)...))) > 0
+	})
 }
 
 // attach joins a subquery at the clause's point. For a Mark join, it returns the mark.
@@ -65,12 +53,6 @@ func (c clause) attach(at int, kind logical.JoinKind, right logical.Node, conjun
 	return a.mark.Expr()
 }
 
-func notCorrelatable(t *term) refusal {
-	return refuse(t.at,
-		"%q is a column of an outer query, which is supported only in the WHERE of an EXISTS or IN subquery "+
-			"directly within it; use a join", t.name)
-}
-
 // conjunct binds a condition that rows must meet. It returns nil if joins see to all of it.
 func (c clause) conjunct(t *term) *expr.Expr {
 	inner, negated := t, false
@@ -78,107 +60,127 @@ func (c clause) conjunct(t *term) *expr.Expr {
 		inner, negated = inner.args[0], !negated
 	}
 	negated = negated != inner.negated
-	switch {
+	switch isIn := inner.form == formAny && inner.name == expr.OpEqual; {
 	case inner.form == formExists && negated:
 		return c.joinExists(inner, logical.Anti)
 	case inner.form == formExists:
 		return c.joinExists(inner, logical.Semi)
-	case inner.form == formIn && negated:
+	case isIn && negated:
 		sought := c.sought(inner)
 		c.joinIn(inner, sought, logical.Anti)
-		if unknown := c.joinUnknown(inner, sought, logical.Anti); unknown != nil {
-			return c.call(t.at, expr.OpNot, unknown)
-		}
-		return nil
-	case inner.form == formIn:
+		_, unknown := c.joinSummary(inner, sought)
+		return c.call(t.at, expr.OpNot, unknown)
+	case isIn:
 		return c.joinIn(inner, c.sought(inner), logical.Semi)
 	}
 	return c.condition(t)
 }
 
 func (c clause) joinExists(t *term, kind logical.JoinKind) *expr.Expr {
-	r := c.query(t.query, enclosing{&c, formExists})
-	if r.condition == nil {
-		r.node = logical.NewLimit(r.node, 1, 0)
-	}
-	return c.attach(t.at, kind, r.node, r.condition...)
+	return c.attach(t.at, kind, logical.NewLimit(c.query(t.query, &c).node, 1, 0))
 }
 
-// in binds IN as a value: true if there is a match, else NULL if a NULL might be one, else false.
-func (c clause) in(t *term) *expr.Expr {
+// anyOf binds IN or ANY as a value: true if there is a match, else NULL if a NULL might be one, else false.
+func (c clause) anyOf(t *term) *expr.Expr {
 	sought := c.sought(t)
-	matched := c.joinIn(t, sought, logical.Mark)
-	unknown := c.joinUnknown(t, sought, logical.Mark)
-	return c.call(t.at, "case", matched, expr.Bool(true), unknown, null(column.Boolean.Type()), expr.Bool(false))
-}
-
-// sought binds the left side of IN.
-func (c clause) sought(t *term) *expr.Expr {
-	uses := len(c.outerUses)
-	e := c.bind(t.args[0])
-	if len(c.outerUses) > uses {
-		panic(notCorrelatable(c.outerUses[uses]))
+	var marked *expr.Expr
+	if t.name == expr.OpEqual {
+		marked = c.joinIn(t, sought, logical.Mark)
 	}
-	return e
+	matched, unknown := c.joinSummary(t, sought)
+	if marked != nil {
+		matched = marked
+	}
+	return c.call(t.at, "case", matched, expr.Bool(true), unknown, expr.NullOf(column.Boolean.Type()), expr.Bool(false))
 }
 
-// oneColumn binds the subquery of t, anew at each call.
-func (c clause) oneColumn(t *term) relation {
-	r := c.query(t.query, enclosing{&c, t.form})
-	if len(r.values) != 1 {
+// sought binds the left side of IN or ANY.
+func (c clause) sought(t *term) []*expr.Expr {
+	if t.args[0].form != formRow {
+		return c.bindEach(t.args)
+	}
+	if t.name != expr.OpEqual {
+		panic(refuse(t.at, "a row can be compared with a subquery's only by IN, = ANY and <> ALL"))
+	}
+	return c.bindEach(t.args[0].args)
+}
+
+// subquery binds that of t, anew at each call.
+func (c clause) subquery(t *term, columns int) relation {
+	r := c.query(t.query, &c)
+	switch {
+	case len(r.values) == columns:
+		return r
+	case columns == 1:
 		panic(refuse(t.query.Pos.Offset, "this subquery must select one column, not %d", len(r.values)))
 	}
-	return r
+	panic(refuse(t.query.Pos.Offset, "this subquery must select %d columns, not %d", columns, len(r.values)))
 }
 
-// joinIn joins the rows of IN's subquery that equal the value sought.
-func (c clause) joinIn(t *term, sought *expr.Expr, kind logical.JoinKind) *expr.Expr {
-	r := c.oneColumn(t)
-	return c.attach(t.at, kind, r.node, append(r.condition, c.call(t.at, expr.OpEqual, sought, r.values[0]))...)
-}
-
-// joinUnknown finds the rows for which IN's subquery has a row whose comparison with the value sought is NULL. It
-// returns a condition that is true of them, or nil if it has dropped them with an Anti join.
-func (c clause) joinUnknown(t *term, sought *expr.Expr, kind logical.JoinKind) *expr.Expr {
-	r := c.oneColumn(t)
-	soughtIsNull := c.call(t.at, expr.OpIsNull, sought)
-	if r.correlated {
-		either := c.call(t.at, expr.OpOr, soughtIsNull, c.call(t.at, expr.OpIsNull, r.values[0]))
-		return c.attach(t.at, kind, r.node, append(r.condition, either)...)
+// joinIn joins the rows of IN's subquery that equal the values sought.
+func (c clause) joinIn(t *term, sought []*expr.Expr, kind logical.JoinKind) *expr.Expr {
+	r := c.subquery(t, len(sought))
+	var conjuncts []*expr.Expr
+	for i, value := range sought {
+		conjuncts = append(conjuncts, c.call(t.at, expr.OpEqual, value, r.values[i]))
 	}
+	return c.attach(t.at, kind, r.node, conjuncts...)
+}
+
+// joinSummary joins one row that sums up the subquery of IN or ANY. It returns a condition that is true if some
+// comparison is, unless that is an equality, and one that is true if some comparison is NULL. As in DuckDB, a row with
+// a NULL in it makes every comparison so.
+func (c clause) joinSummary(t *term, sought []*expr.Expr) (matched, unknown *expr.Expr) {
+	at, r := t.at, c.subquery(t, len(sought))
 	var computed extension
-	value := computed.add(c.binder, t.at, c.countable(t.at, r.values[0]))
+	complete := r.values[0]
+	if len(sought) > 1 || !complete.Type.IsKey() {
+		complete = c.onlyIf(at, c.call(at, expr.OpNot, c.anyIsNull(at, r.values)), expr.Bool(true))
+	}
 	rows, values := c.newColumn(column.Int64.Type()), c.newColumn(column.Int64.Type())
-	c.attach(t.at, logical.Inner, logical.NewAggregate(computed.over(r.node), nil,
-		logical.NewAggregateCall(count, rows), logical.NewAggregateCall(count, values, value)))
-	hasRows := c.call(t.at, expr.OpGreater, rows.Expr(), bigint(0))
-	hasNull := c.call(t.at, expr.OpLess, values.Expr(), rows.Expr())
-	return c.call(t.at, expr.OpOr, hasNull, c.call(t.at, expr.OpAnd, hasRows, soughtIsNull))
+	calls := []logical.AggregateCall{
+		logical.NewAggregateCall(count, rows), logical.NewAggregateCall(count, values, computed.add(c.binder, at, complete)),
+	}
+	var tests []*expr.Expr
+	for _, function := range decisiveValues[t.name] {
+		value := computed.addKey(c.binder, at, "ANY and ALL", r.values[0])
+		extreme := c.newColumn(value.Type, value.Expr())
+		calls = append(calls, logical.NewAggregateCall(function, extreme, value))
+		tests = append(tests, c.call(at, t.name, sought[0], extreme.Expr()))
+	}
+	c.attach(at, logical.Inner, logical.NewAggregate(computed.over(r.node), nil, calls...))
+	hasRows := c.call(at, expr.OpGreater, rows.Expr(), bigint(0))
+	hasNull := c.call(at, expr.OpLess, values.Expr(), rows.Expr())
+	return expr.Or(tests...), c.call(at, expr.OpOr, hasNull, c.call(at, expr.OpAnd, hasRows, c.anyIsNull(at, sought)))
+}
+
+// decisiveValues says, for each operator but =, which of some values a comparison is true of if it is true of any.
+var decisiveValues = map[string][]string{
+	"<": {maximum}, "<=": {maximum}, ">": {minimum}, ">=": {minimum}, "<>": {minimum, maximum},
+}
+
+func (b *binder) anyIsNull(at int, values []*expr.Expr) *expr.Expr {
+	return expr.Or(each(values, func(e *expr.Expr) *expr.Expr { return b.call(at, expr.OpIsNull, e) })...)
 }
 
 // scalar joins a subquery's only value to every row. Without a row the value is NULL, and a second row is an error.
 func (c clause) scalar(t *term) *expr.Expr {
-	node := c.oneColumn(t).node
-	if !hasOneRow(node) {
-		value := new(extension).addKey(c.binder, t.at, "a scalar subquery", node.Columns()[0].Expr())
-		rows, least := c.newColumn(column.Int64.Type()), c.newColumn(value.Type)
-		node = logical.NewAggregate(node, nil,
-			logical.NewAggregateCall(count, rows), logical.NewAggregateCall(minimum, least, value))
-		only := c.call(t.at, "single", rows.Expr(), least.Expr())
-		node = logical.NewProject(node, []logical.Column{c.newColumn(only.Type, value.Expr())}, []*expr.Expr{only})
+	node := c.subquery(t, 1).node
+	value := node.Columns()[0]
+	if least, most := logical.RowBounds(node); most == 1 {
+		c.attach(t.at, map[int64]logical.JoinKind{0: logical.Left, 1: logical.Inner}[least], node)
+		return value.Expr()
 	}
-	c.attach(t.at, logical.Inner, node)
-	return node.Columns()[0].Expr()
-}
-
-func hasOneRow(n logical.Node) bool {
-	switch n := n.(type) {
-	case *logical.With:
-		return hasOneRow(n.Input)
-	case *logical.Project:
-		return len(n.Lists) == 1 && hasOneRow(n.Input)
-	case *logical.Aggregate:
-		return len(n.Keys) == 0
+	rows, some := c.newColumn(column.Int64.Type()), c.newColumn(value.Type)
+	pick := logical.NewAggregateCall(minimum, some, value)
+	if !value.Type.IsKey() {
+		var computed extension
+		pick = logical.NewAggregateCall(valueAtLeast, some, value, computed.add(c.binder, t.at, expr.Bool(true)))
+		node = computed.over(node)
 	}
-	return isOneRow(n)
+	node = logical.NewAggregate(node, nil, logical.NewAggregateCall(count, rows), pick)
+	only := c.newColumn(value.Type, value.Expr())
+	c.attach(t.at, logical.Inner,
+		logical.NewProject(node, []logical.Column{only}, []*expr.Expr{c.call(t.at, expr.OpSingle, rows.Expr(), some.Expr())}))
+	return only.Expr()
 }

@@ -6,23 +6,25 @@ import "github.com/tenon/tenon/job/internal/column"
 type form uint8
 
 const (
-	formColumn    form = iota // the column's name
-	formField                 // a column that * stood for
-	formNumber                // its digits
-	formString                // its value
-	formParam                 // its name
-	formConstant              // null, true or false
-	formOperator              // the operator, in lower case and without any NOT; the operands
-	formCase                  // no name; when, then, ..., else
-	formCast                  // cast or try_cast; the value
-	formInterval              // the unit, in the singular, or none; the amount
-	formFunction              // the function; its arguments
-	formVolatile              // likewise, for a function such as random
-	formAggregate             // likewise
-	formWindow                // likewise
-	formScalar                // a subquery that gives one value
-	formExists                // EXISTS (subquery)
-	formIn                    // no name; the value sought in a subquery
+	formColumn     form = iota // the column's name
+	formField                  // a column that * stood for
+	formNumber                 // its digits
+	formString                 // its value
+	formParam                  // its name
+	formConstant               // null, true or false
+	formOperator               // the operator, in lower case and without any NOT; the operands
+	formCase                   // no name; when, then, ..., else
+	formCast                   // cast or try_cast; the value
+	formInterval               // the unit, in the singular, or none; the amount
+	formFunction               // the function; its arguments
+	formVolatile               // likewise, for a function such as random
+	formAggregate              // likewise
+	formWindow                 // likewise
+	formScalar                 // a subquery that gives one value
+	formExists                 // EXISTS (subquery)
+	formAny                    // the comparison, which for IN is =; the value that is compared with a subquery's
+	formRow                    // row; the values
+	formQuantifier             // any or all, with a subquery, until it meets its comparison
 )
 
 // term is an expression before it has a type.
@@ -31,7 +33,7 @@ type term struct {
 	at      int // the offset in the query
 	name    string
 	args    []*term
-	negated bool // IS NOT, NOT IN, NOT LIKE or NOT BETWEEN
+	negated bool // IS NOT, NOT IN, NOT LIKE or NOT BETWEEN; ALL is the negation of ANY
 
 	table   string      // of a column, if written
 	field   *field      // of formField
@@ -46,8 +48,11 @@ type term struct {
 // holding is a set of the forms found in a term, outside its subqueries.
 type holding uint32
 
-// variable is what makes a term more than a constant.
-const variable holding = 1<<formColumn | 1<<formField | 1<<formVolatile | 1<<formScalar | 1<<formExists | 1<<formIn
+const (
+	subqueries holding = 1<<formScalar | 1<<formExists | 1<<formAny
+	// variable is what makes a term more than a constant.
+	variable = 1<<formColumn | 1<<formField | 1<<formVolatile | subqueries
+)
 
 func (h holding) has(f form) bool { return h&(1<<f) != 0 }
 

@@ -84,7 +84,7 @@ func wantsText(op string, args []*expr.Expr) bool {
 	if slices.ContainsFunc(args, isText) {
 		return true
 	}
-	_, err := expr.Call(op, slices.Repeat([]*expr.Expr{null(column.Int64.Type())}, len(args))...)
+	_, err := expr.Call(op, slices.Repeat([]*expr.Expr{expr.NullOf(column.Int64.Type())}, len(args))...)
 	return err != nil
 }
 
@@ -161,7 +161,7 @@ func placed(at int, e *expr.Expr, err error) *expr.Expr {
 
 // settle gives a literal the type that it has when nothing asks for another.
 func settle(e *expr.Expr) *expr.Expr {
-	if len(e.Args) > 0 || e.Op == expr.OpColumn {
+	if e.Op != expr.OpConstant {
 		return e
 	}
 	return expr.Constant(e.Type, e.Value)
@@ -178,5 +178,3 @@ func (b *binder) integer(at int, what string, e *expr.Expr) (int64, bool) {
 	}
 	return column.Cast[int64](e.Value.Data)[0], true
 }
-
-func null(t column.Type) *expr.Expr { return expr.Constant(t, column.Scalar{Null: true}) }

@@ -7,36 +7,29 @@ import (
 )
 
 const (
-	noFrames    = "window frames are not supported"
 	noNested    = "lists, structs and subscripts are not supported"
 	noSamples   = "sampling is not supported"
-	noAny       = "ANY, SOME and ALL comparisons are not supported; use IN or EXISTS"
-	noWindows   = "named windows are not supported; write OVER (PARTITION BY ... ORDER BY ...) at each use"
 	noFiles     = "FROM takes the plain name of one of the job's tables, not a file, a schema, or a function but range"
 	noPatterns  = "GLOB, ~~ and ~* are not supported; use LIKE or regexp_matches"
-	noNullSkips = "IGNORE NULLS and RESPECT NULLS are not supported"
+	noAny       = "ANY, SOME and ALL take a subquery; for a list of values, use IN"
+	noNullSkips = "IGNORE NULLS and RESPECT NULLS go inside the brackets, as in lag(x IGNORE NULLS)"
 	noLambdas   = "lambdas and JSON operators are not supported"
 )
 
 // unsupported names well-known SQL by the token at which parsing stops: "b" is that token, "a b" gives the one before
 // it too, "b c" the one after, and "a _" only the one before.
 var unsupported = map[string]string{
-	"recursive _":  "WITH RECURSIVE is not supported",
-	"asof":         "ASOF JOIN is not supported",
-	"positional":   "POSITIONAL JOIN is not supported",
-	"lateral":      "LATERAL is not supported",
-	"left semi":    "write SEMI JOIN, without LEFT",
-	"left anti":    "write ANTI JOIN, without LEFT",
-	"top _":        "TOP is not supported; use LIMIT",
-	"percent":      "LIMIT takes a number of rows, not a percentage",
-	"collate":      "COLLATE is not supported; text compares by its bytes",
-	"into":         "SELECT INTO is not supported; the job's output says where the rows go",
-	"within group": "WITHIN GROUP is not supported",
-	"rows":         noFrames, "range": noFrames, "groups": noFrames,
-	"window": noWindows, "over _": noWindows,
+	"positional":  "POSITIONAL JOIN is not supported",
+	"left semi":   "write SEMI JOIN, without LEFT",
+	"left anti":   "write ANTI JOIN, without LEFT",
+	"top _":       "TOP is not supported; use LIMIT",
+	"percent":     "LIMIT takes a number of rows, not a percentage",
+	"collate":     "COLLATE is not supported; text compares by its bytes",
+	"into":        "SELECT INTO is not supported; the job's output says where the rows go",
 	"tablesample": noSamples, "using sample": noSamples,
 	"any": noAny, "some": noAny, "all (": noAny,
-	"[": noNested, "{": noNested, "array": noNested,
+	"using key": "USING KEY is not supported",
+	"[":         noNested, "{": noNested, "array": noNested,
 	"~~": noPatterns, "~*": noPatterns, "glob": noPatterns,
 	"ignore nulls": noNullSkips, "respect nulls": noNullSkips,
 	"->": noLambdas, "lambda": noLambdas,

@@ -35,7 +35,7 @@ type rows struct {
 	values []*expr.Expr
 }
 
-func (b *binder) valuesList(list *valuesList, outer enclosing) relation {
+func (b *binder) valuesList(list *valuesList, outer *clause) relation {
 	at := list.Rows[0].Pos.Offset
 	b.countRelation(at)
 	inputs := each(list.Rows, func(row *valuesRow) rows { return b.valuesRow(row, outer) })
@@ -52,7 +52,7 @@ func (b *binder) valuesList(list *valuesList, outer enclosing) relation {
 	return relationOf(b.unionAll(columns, inputs), names)
 }
 
-func (b *binder) valuesRow(row *valuesRow, outer enclosing) rows {
+func (b *binder) valuesRow(row *valuesRow, outer *clause) rows {
 	if slices.ContainsFunc(row.Values, func(e *expression) bool { return e.term.holding&variable != 0 }) {
 		items := each(row.Values, func(e *expression) *selectItem {
 			if e.term.holding.has(formAggregate) || e.term.holding.has(formWindow) {

@@ -35,3 +35,20 @@ select distinct s, 1, s from t order by length(s) limit all
 select aa from t where b not in (select c from u where u.aa = t.aa) and (f or exists (select 1 from u where c > b))
 select ((select 1)), ((select 1) + 1) as two, coalesce((select b from t), 2) as c, 1 in ((select 1) union select 2) as d
 select t.aa from t join u on t.aa = u.aa and c in (select b from t) and b > (select min(c) from u)
+select median(b), median(s), median(d), median(f), median(b::decimal(9,2)), median(b::float), median(b::hugeint), median(null) from t
+select quantile_cont(b, 0.3), quantile_cont(d, -0.3), quantile_disc(s, 0.3), quantile(aa, 0.5), mode(s), mode(null) from t
+select percentile_cont(0.3) within group (order by b desc), percentile_disc(0.5) within group (order by b), mode() within group (order by s desc) from t
+select string_agg(b), string_agg(s, null), group_concat(s), listagg(s, '|' order by b desc), string_agg(distinct s, '' order by s) from t
+select count_if(f), countif(b > 1), bool_and(f), bool_or(null), bit_and(aa), bit_or(null), bit_xor(year), product(b), mean(b) from t
+select first(b order by s desc), last(d), any_value(f), arbitrary(s), arg_min(s, b), max_by(year, d), arg_max_null(to_days(aa), b), first(null) from t
+select stddev(b), stddev_pop(b), variance(b), var_pop(b), corr(aa, b), covar_pop(aa, b), covar_samp(aa, b), regr_slope(aa, b), regr_count(aa, b) from t
+select approx_count_distinct(s), approx_quantile(aa, 0.5), approx_quantile(d, 0.5), approx_quantile(b::float, 0.5), count(distinct (aa, b)) from t
+select sum(b) over (order by aa rows 1 preceding), sum(b) over (order by aa range unbounded preceding), avg(b) over (rows between unbounded preceding and unbounded following), min(s) over (order by d range between interval 1 day preceding and current row exclude ties) from t
+select max(d) over (order by aa groups between current row and 1 following exclude current row), count(b) over (order by aa range between unbounded preceding and unbounded following exclude no others), count(*) over () from t
+select count(*) over w, count() over (w order by b), last_value(b ignore nulls) over w, lag(b, 1, 0 respect nulls) over w, count(distinct b) filter (where f) over w, string_agg(s order by b) over w from t window w as (partition by f)
+select ntile(2) over w, percent_rank() over w, cume_dist() over w, first(b) over w, nth_value(s, 2) over w, rank_dense() over w, first_value(null) over w, lead(to_days(aa), b) over w from t window w as (order by d)
+select b > any (select c from u), b <> all (select c from u), b = some (select 1), b <= all (select c from u where c > b), (aa, b) in ((1, 2), (3, 4)), (aa, b) < (1, 2) from t
+select (select max(c) from u where c = b), (select to_days(t.aa) from u where c = b), (select (select count(*) from u where c = b) + t.aa) from t
+select * from t, lateral (select b + 1) x(y), (select y, c from u where c > b order by c limit 2) left join lateral (select y + c as z) on true
+select * from t asof left join u using (aa) asof join u v on t.b = v.aa and t.year < v.c
+with recursive r(x, y) as (select 1::tinyint, null union all select x + 1.5, b from r, t where x < 4) select * from r

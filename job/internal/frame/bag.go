@@ -1,0 +1,66 @@
+package frame
+
+import "math/bits"
+
+// bag counts values, which it knows by their ranks. It is a binary tree over those, in an array with the root at 1.
+type bag struct {
+	leaves   int
+	distinct bool
+	counts   []int32 // by rank
+	totals   []int32 // of the values below each node, with distinct each once
+	most     []int32 // the greatest count below each node; nil unless it is needed
+}
+
+func newBag(ranks int, distinct, findsCommonest bool) *bag {
+	b := &bag{leaves: 1 << bits.Len(uint(ranks)), distinct: distinct, counts: make([]int32, ranks)}
+	b.totals = make([]int32, 2*b.leaves)
+	if findsCommonest {
+		b.most = make([]int32, 2*b.leaves)
+	}
+	return b
+}
+
+// change adds 1 or -1 to a rank's count, and reports whether the value has thus come or gone.
+func (b *bag) change(rank uint32, by int32) (flipped bool) {
+	b.counts[rank] += by
+	flipped = b.counts[rank] == max(by, 0)
+	if b.distinct && !flipped {
+		return false
+	}
+	leaf := b.leaves + int(rank)
+	for node := leaf; node > 0; node /= 2 {
+		b.totals[node] += by
+	}
+	if b.most != nil {
+		b.most[leaf] = b.totals[leaf]
+		for node := leaf / 2; node > 0; node /= 2 {
+			b.most[node] = max(b.most[2*node], b.most[2*node+1])
+		}
+	}
+	return flipped
+}
+
+func (b *bag) size() int64 { return int64(b.totals[1]) }
+
+// at returns the rank of the value at a place among the sorted values.
+func (b *bag) at(place int64) uint32 {
+	node := 1
+	for node < b.leaves {
+		if node *= 2; place >= int64(b.totals[node]) {
+			place -= int64(b.totals[node])
+			node++
+		}
+	}
+	return uint32(node - b.leaves)
+}
+
+// commonest returns the first place of the first of the values that occur most, or 0 if the bag doesn't know.
+func (b *bag) commonest() (place int64) {
+	for node := 1; b.most != nil && node < b.leaves; {
+		if node *= 2; b.most[node] < b.most[1] {
+			place += int64(b.totals[node])
+			node++
+		}
+	}
+	return place
+}
