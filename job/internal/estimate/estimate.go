@@ -30,6 +30,8 @@ type Size struct {
 	Rows     float64             `json:"rows"`
 	Fraction float64             `json:"fraction"`         // of the rows there would be without filters
 	Widths   map[expr.ID]float64 `json:"widths,omitempty"` // the bytes of each column in a row
+	// Distinct is about the most different values that each column would have without filters, where that is known.
+	Distinct map[expr.ID]float64 `json:"-"`
 }
 
 // Bytes returns the size of all rows.
@@ -68,40 +70,47 @@ func (e *Estimator) Of(n logical.Node) Size {
 	}
 	size := e.rows(n)
 	size.Rows = min(size.Rows, mostRows)
-	widths := e.widths(n)
-	size.Widths = make(map[expr.ID]float64, len(n.Columns()))
+	widths := e.passedOn(n, func(s Size) map[expr.ID]float64 { return s.Widths }, (*table.Table).Width)
+	distinct := e.passedOn(n, func(s Size) map[expr.ID]float64 { return s.Distinct },
+		func(t *table.Table, field int) float64 { return float64(t.Columns[field].Stats.Distinct) })
+	size.Widths, size.Distinct = make(map[expr.ID]float64, len(n.Columns())), map[expr.ID]float64{}
 	for _, c := range n.Columns() {
 		const textWidth = 24
 		size.Widths[c.ID] = cmp.Or(max(widths[c.ID], float64(c.Type.Width())), textWidth)
+		if distinct[c.ID] > 0 {
+			size.Distinct[c.ID] = distinct[c.ID]
+		}
 	}
 	e.known[n] = size
 	return size
 }
 
-// widths returns what is known of those of a node's columns.
-func (e *Estimator) widths(n logical.Node) map[expr.ID]float64 {
-	widths := map[expr.ID]float64{}
+// passedOn returns what is known of a figure of each column that a node passes on unchanged.
+func (e *Estimator) passedOn(
+	n logical.Node, ofSize func(Size) map[expr.ID]float64, ofTable func(*table.Table, int) float64,
+) map[expr.ID]float64 {
+	figures := map[expr.ID]float64{}
 	for _, input := range n.Inputs() {
-		maps.Copy(widths, e.Of(input).Widths)
+		maps.Copy(figures, ofSize(e.Of(input)))
 	}
 	switch n := n.(type) {
 	case *logical.Scan:
 		for i, field := range n.Fields {
-			widths[n.Out[i].ID] = e.tables[n.Table].Width(field)
+			figures[n.Out[i].ID] = ofTable(e.tables[n.Table], field)
 		}
 	case *logical.Ref:
-		result := e.result(n.ID)
+		result := ofSize(e.result(n.ID))
 		for i, source := range n.Sources {
-			widths[n.Out[i].ID] = result.Widths[source.ID]
+			figures[n.Out[i].ID] = result[source.ID]
 		}
 	case *logical.Project:
 		for i, value := range n.Lists[0] {
 			if len(n.Lists) == 1 && value.Op == expr.OpColumn {
-				widths[n.Out[i].ID] = widths[value.Column]
+				figures[n.Out[i].ID] = figures[value.Column]
 			}
 		}
 	}
-	return widths
+	return figures
 }
 
 func (e *Estimator) result(id logical.ResultID) Size {
@@ -161,12 +170,19 @@ func (e *Estimator) join(n *logical.Join) Size {
 	if !n.Kind.ReturnsPairs() {
 		return sides[0]
 	}
-	keyed := len(n.Pairs) > 0
-	for _, term := range n.Condition.Conjuncts() {
-		_, isKey := logical.KeySides(term, n.Sides[0], n.Sides[1])
-		keyed = keyed || isKey
+	var keys [][2]*expr.Expr
+	for _, pair := range n.Pairs {
+		keys = append(keys, [2]*expr.Expr(logical.References(pair.Columns[:])))
 	}
-	size := Size{Rows: JoinRows(sides[0], sides[1], keyed)}
+	for _, term := range n.Condition.Conjuncts() {
+		if key, isKey := logical.KeySides(term, n.Sides[0], n.Sides[1]); isKey {
+			keys = append(keys, key)
+		}
+	}
+	size := Size{Rows: JoinRows(sides[0], sides[1], keys)}
+	if keys == nil && len(n.Ranges) == 2 { // Most likely, each row of one side lies in a range of the other.
+		size.Rows = max(sides[0].Rows, sides[1].Rows)
+	}
 	size.Fraction = max(sides[0].Fraction*sides[1].Fraction, leastFraction)
 	for i, side := range sides {
 		if n.Kind.KeepsUnmatched(i) {
@@ -176,12 +192,25 @@ func (e *Estimator) join(n *logical.Join) Size {
 	return size
 }
 
-// JoinRows returns those of an inner join. It assumes that a key of the larger side refers to one row of the smaller.
-func JoinRows(a, b Size, keyed bool) float64 {
-	if !keyed {
-		return min(a.Rows*b.Rows, mostRows)
+// JoinRows returns those of an inner join on some keys, each a value of a and one of b. It assumes that a key of the
+// larger side refers to one row of the smaller, unless the keys are known to have too few values for that.
+func JoinRows(a, b Size, keys [][2]*expr.Expr) float64 {
+	combinations := 1.0
+	for _, key := range keys {
+		combinations *= cmp.Or(max(a.distinct(key[0]), b.distinct(key[1])), mostRows)
 	}
-	return max(a.Rows*b.Fraction, b.Rows*a.Fraction)
+	pairs := min(a.Rows*b.Rows/combinations, mostRows)
+	if keys == nil {
+		return pairs
+	}
+	return max(a.Rows*b.Fraction, b.Rows*a.Fraction, pairs)
+}
+
+func (s Size) distinct(e *expr.Expr) float64 {
+	if e.IsCast() {
+		return s.distinct(e.Args[0])
+	}
+	return s.Distinct[e.Column]
 }
 
 func selectivity(condition *expr.Expr) float64 {

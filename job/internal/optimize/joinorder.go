@@ -63,7 +63,7 @@ func (o joinOrderer) bestPair(parts []logical.Node, conditions terms) (first, se
 			owners[c.ID] = i
 		}
 	}
-	links := map[[2]int]int{}
+	links, keys := map[[2]int]int{}, map[[2]int][][2]*expr.Expr{}
 	for _, term := range conditions {
 		var used []int
 		for _, id := range term.AppendColumns(nil) {
@@ -76,15 +76,15 @@ func (o joinOrderer) bestPair(parts []logical.Node, conditions terms) (first, se
 		}
 		pair := [2]int(used)
 		links[pair] = max(links[pair], byCondition)
-		if _, ok := logical.KeySides(term, parts[pair[0]], parts[pair[1]]); ok {
-			links[pair] = byKey
+		if key, ok := logical.KeySides(term, parts[pair[0]], parts[pair[1]]); ok {
+			links[pair], keys[pair] = byKey, append(keys[pair], key)
 		}
 	}
 	bestLink, bestRows := unlinked-1, 0.0
 	for j := range parts {
 		for i := range j {
 			link := links[[2]int{i, j}]
-			rows := estimate.JoinRows(sizes[i], sizes[j], link == byKey)
+			rows := estimate.JoinRows(sizes[i], sizes[j], keys[[2]int{i, j}])
 			if cmp.Or(cmp.Compare(bestLink, link), cmp.Compare(rows, bestRows)) < 0 {
 				first, second, bestLink, bestRows = i, j, link, rows
 			}

@@ -111,6 +111,9 @@ func Tables() table.Tables {
 			if name == "name" || name == "note" {
 				c.Type = column.Text.Type()
 			}
+			if name == "country" {
+				c.Stats.Distinct = 200
+			}
 			c.Stats.Bytes = rows * table.ValueBytes(c.Type)
 			t.Columns, t.Bytes = append(t.Columns, c), t.Bytes+c.Stats.Bytes
 		}

@@ -59,6 +59,8 @@ type Column struct {
 // Statistics are what is known of a column's values before they are read.
 type Statistics struct {
 	Bytes int64 `json:"bytes,omitempty"` // of all of them in memory, estimated
+	// Distinct is about the most different values that there can be, or 0 if that is not known.
+	Distinct int64 `json:"distinct,omitempty"`
 	// Least and Greatest are both nil, or else no value lies outside them. They need not be values that occur.
 	Least    *column.Scalar `json:"least,omitempty"`
 	Greatest *column.Scalar `json:"greatest,omitempty"`

@@ -68,7 +68,7 @@ func addFolderColumns(o *fileformat.Opener, skipped []string) {
 	for position, distinct := range values {
 		c := &t.Columns[position]
 		c.Type, c.Inferred, c.Partition = inferFolderType(distinct), true, true
-		c.Stats.Bytes = t.Rows * table.ValueBytes(c.Type)
+		c.Stats.Bytes, c.Stats.Distinct = t.Rows*table.ValueBytes(c.Type), int64(len(distinct))
 		c.Stats.Least, c.Stats.Greatest = folderBounds(c.Type, distinct)
 	}
 }

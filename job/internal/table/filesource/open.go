@@ -97,7 +97,7 @@ func declareTypes(o *fileformat.Opener) error {
 			return fault.Invalidf("column %q: %w", name, err)
 		}
 		c := &o.Table.Columns[position]
-		stats := table.Statistics{Bytes: c.Stats.Bytes}
+		stats := table.Statistics{Bytes: c.Stats.Bytes, Distinct: c.Stats.Distinct}
 		if declared.Width() > 0 || c.Type.Width() > 0 {
 			stats.Bytes = o.Table.Rows * table.ValueBytes(declared)
 		}

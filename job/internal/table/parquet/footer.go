@@ -15,7 +15,8 @@ type Footer struct {
 	Sizes  []int64 // by field: the estimated bytes in memory, once decoded
 	Groups []Group
 
-	sources   []source // by field
+	sources   []source  // by field
+	varieties []variety // by field
 	leaves    int
 	createdBy string
 	ordered   []bool // by leaf, if the file says: its statistics are in the order of its type

@@ -146,7 +146,7 @@ func (d *footerDecoder) schema() {
 		d.fail(err)
 	}
 	f := d.footer
-	f.Sizes = make([]int64, len(nodes))
+	f.Sizes, f.varieties = make([]int64, len(nodes)), make([]variety, len(nodes))
 	for _, n := range nodes {
 		s := source{node: n, firstLeaf: f.leaves, leaves: n.leaves()}
 		for i := range s.leaves {
@@ -178,8 +178,12 @@ func (d *footerDecoder) groups() {
 		rows, chunks := d.rowGroup(f.leaves, func(leaf int) {
 			d.bounds = d.bounds[:0]
 			d.chunk(&entry)
-			s := &f.sources[fieldOf[leaf]]
-			f.Sizes[fieldOf[leaf]] += estimateSize(s.leaves[leaf-s.firstLeaf], &entry.Chunk)
+			field := fieldOf[leaf]
+			s := &f.sources[field]
+			f.Sizes[field] += estimateSize(s.leaves[leaf-s.firstLeaf], &entry.Chunk)
+			if !s.isNested() {
+				f.varieties[field] = f.varieties[field].with(varietyOf(s.leaves[0], &entry.Chunk))
+			}
 			group.Stored += min(max(entry.Chunk.Stored, 0), f.dataEnd)
 		})
 		group.Rows, group.encoded.end = rows, d.offset()

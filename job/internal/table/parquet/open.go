@@ -18,9 +18,10 @@ import (
 
 // footerSummary is the little of a footer that a table keeps.
 type footerSummary struct {
-	fields []column.Field
-	groups []groupSize
-	sizes  []int64
+	fields    []column.Field
+	groups    []groupSize
+	sizes     []int64
+	varieties []variety
 }
 
 // typeSource is a type that a column has, and the first file in which it does.
@@ -36,6 +37,7 @@ func (Format) Open(ctx context.Context, o *fileformat.Opener) (fileformat.Conten
 	}
 	t, c := o.Table, &contents{Groups: make([][]groupSize, len(o.Files))}
 	var types [][]typeSource // by position in the table
+	var varieties []variety
 	read := func(_ int, file fileformat.File, account *memory.Account) (footerSummary, error) {
 		// Hadoop leaves an empty object under the name of each folder.
 		if file.Size == 0 && traits.NameOf(file.URL) == "" {
@@ -51,8 +53,9 @@ func (Format) Open(ctx context.Context, o *fileformat.Opener) (fileformat.Conten
 		for i, name := range table.FieldNames(footer.fields) {
 			position, stored := o.Position(name), footer.fields[i].Type
 			if position == len(types) {
-				types = append(types, nil)
+				types, varieties = append(types, nil), append(varieties, variety{})
 			}
+			varieties[position] = varieties[position].with(footer.varieties[i])
 			t.Columns[position].Stats.Bytes += footer.sizes[i]
 			if !slices.ContainsFunc(types[position], func(s typeSource) bool { return s.Type == stored }) {
 				types[position] = append(types[position], typeSource{stored, o.Files[index].URL})
@@ -63,6 +66,7 @@ func (Format) Open(ctx context.Context, o *fileformat.Opener) (fileformat.Conten
 	for i, sources := range types {
 		united := &t.Columns[i]
 		united.Type, united.Unreadable = uniteTypes(sources)
+		united.Stats.Distinct = varieties[i].distinct(t.Rows)
 		united.MaybeText = united.Type.Kind == column.Binary
 		united.Stats.Bytes = max(united.Stats.Bytes, t.Rows*int64(united.Type.Width()))
 	}
@@ -75,14 +79,14 @@ func summariseFooter(r io.ReaderAt, size int64, account *memory.Account) (footer
 	if err != nil {
 		return footerSummary{}, err
 	}
-	summary := footerSummary{footer.Fields, make([]groupSize, len(footer.Groups)), footer.Sizes}
+	summary := footerSummary{footer.Fields, make([]groupSize, len(footer.Groups)), footer.Sizes, footer.varieties}
 	for i, group := range footer.Groups {
 		summary.groups[i] = groupSize{Rows: group.Rows, Bytes: group.Stored}
 	}
 	footer.Close()
 	bytes := len(summary.groups) * int(unsafe.Sizeof(groupSize{}))
 	for _, field := range summary.fields {
-		bytes += 2*int(unsafe.Sizeof(field)) + len(field.Name)
+		bytes += 2*int(unsafe.Sizeof(field)) + int(unsafe.Sizeof(variety{})) + len(field.Name)
 	}
 	return summary, account.Reserve(bytes)
 }
