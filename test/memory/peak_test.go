@@ -89,8 +89,9 @@ type job struct {
 
 func randomJob(rng *rand.Rand, in input) job {
 	j := job{
-		shape: pick(rng, "copy", "join", "group", "sort"), output: pick(rng, "parquet", "parquet", "csv"),
-		limit: pick(rng, 64, 96, 128, 192, 256) * mebibyte, cpus: pick(rng, 1, 2, 4),
+		shape:  pick(rng, "copy", "join", "group", "sort", "frame", "ordered", "asof"),
+		output: pick(rng, "parquet", "parquet", "csv"),
+		limit:  pick(rng, 64, 96, 128, 192, 256) * mebibyte, cpus: pick(rng, 1, 2, 4),
 	}
 	if in.Kind == "list" {
 		j.output = "parquet"
@@ -104,6 +105,15 @@ func (j job) query(in input) string {
 		return "SELECT a.*, b.c0 AS other FROM t a JOIN t b USING (id)"
 	case "sort":
 		return "SELECT * FROM t ORDER BY id"
+	case "frame":
+		return "SELECT *, last(c0 ORDER BY id) OVER (ORDER BY id ROWS BETWEEN 9 PRECEDING AND 99 FOLLOWING) AS other FROM t"
+	case "ordered":
+		if in.Kind == "list" {
+			return "SELECT id, median(id) AS m, first(c0) AS f FROM t GROUP BY id"
+		}
+		return "SELECT id, median(id) AS m, string_agg(c0 ORDER BY id) AS s FROM t GROUP BY id"
+	case "asof":
+		return "SELECT a.*, b.c0 AS other FROM t a ASOF LEFT JOIN t b ON a.id > b.id"
 	case "group":
 		function, results := "max", []string{"id"}
 		if in.Kind == "list" {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"slices"
 )
 
 // Order is one term of an ORDER BY.
@@ -31,6 +32,10 @@ func Compare(t Type, a, b []byte) int {
 // AppendOrderKeys adds to dst, for each row, bytes that compare as the row does under orders. No key is a prefix of
 // another, so the keys of further terms can follow it.
 func AppendOrderKeys(dst *Vector, terms []*Vector, orders []Order, rows int) {
+	if !slices.ContainsFunc(terms, func(v *Vector) bool { return v.Type.Width() == 0 || v.encoding != Flat }) {
+		appendFixedKeys(dst, terms, orders, rows)
+		return
+	}
 	for row := range rows {
 		key := dst.Data
 		for i, v := range terms {
@@ -41,8 +46,68 @@ func AppendOrderKeys(dst *Vector, terms []*Vector, orders []Order, rows int) {
 	}
 }
 
+// A term of a key starts with one of these. Only that of a value goes on.
+const nullFirst, present, nullLast = 0, 1, 2
+
+// appendFixedKeys is AppendOrderKeys for flat terms of fixed width, a column at a time.
+func appendFixedKeys(dst *Vector, terms []*Vector, orders []Order, rows int) {
+	dst.Offsets = lengthen(dst.Offsets, rows)
+	// Each of these starts as the length of its key, then is its start, and moves to its end as the terms are written.
+	ends, whole := dst.Offsets[dst.Len+1:], 0
+	for _, v := range terms {
+		whole += 1 + orderedWidth(v.Type)
+	}
+	for row := range ends {
+		ends[row] = uint32(whole)
+	}
+	for _, v := range terms {
+		width := uint32(orderedWidth(v.Type))
+		for row, null := range Cast[uint8](v.Nulls[:min(rows, len(v.Nulls))]) {
+			ends[row] -= width * uint32(null)
+		}
+	}
+	size := uint32(len(dst.Data))
+	for row, length := range ends {
+		ends[row], size = size, size+length
+	}
+	dst.Data = lengthen(dst.Data, int(size)-len(dst.Data))
+	for i, v := range terms {
+		putTerms(dst.Data, ends, v, orders[i])
+	}
+	dst.added(rows)
+}
+
+func orderedWidth(t Type) int {
+	if t.Kind.IsFloat() {
+		return 8
+	}
+	return t.Width()
+}
+
+// putTerms writes each row's term at a position, which it moves past the term.
+func putTerms(keys []byte, positions []uint32, v *Vector, order Order) {
+	var flipped uint64
+	if order.Descending {
+		flipped = math.MaxUint64
+	}
+	isSigned, width := !v.Type.Kind.IsFloat() && !v.Type.Kind.IsUnsigned(), v.Type.Width()
+	for row, at := range positions {
+		switch {
+		case v.IsNull(row) || !isSigned || width != 8 && width != 4 && width != 1:
+			positions[row] = uint32(len(appendTerm(keys[:at], v, row, order)))
+		case width == 8:
+			keys[at], positions[row] = present, at+9
+			binary.BigEndian.PutUint64(keys[at+1:], binary.LittleEndian.Uint64(v.Data[8*row:])^1<<63^flipped)
+		case width == 1:
+			keys[at], keys[at+1], positions[row] = present, v.Data[row]^1<<7^uint8(flipped), at+2
+		default:
+			keys[at], positions[row] = present, at+5
+			binary.BigEndian.PutUint32(keys[at+1:], binary.LittleEndian.Uint32(v.Data[4*row:])^1<<31^uint32(flipped))
+		}
+	}
+}
+
 func appendTerm(key []byte, v *Vector, row int, order Order) []byte {
-	const nullFirst, present, nullLast = 0, 1, 2
 	if v.IsNull(row) {
 		if order.NullsFirst {
 			return append(key, nullFirst)

@@ -6,22 +6,22 @@ import "math/bits"
 type bag struct {
 	leaves   int
 	distinct bool
-	counts   []int32 // by rank
-	totals   []int32 // of the values below each node, with distinct each once
-	most     []int32 // the greatest count below each node; nil unless it is needed
+	counts   []int64 // by rank
+	totals   []int64 // of the values below each node, with distinct each once
+	most     []int64 // the greatest count below each node; nil unless it is needed
 }
 
 func newBag(ranks int, distinct, findsCommonest bool) *bag {
-	b := &bag{leaves: 1 << bits.Len(uint(ranks)), distinct: distinct, counts: make([]int32, ranks)}
-	b.totals = make([]int32, 2*b.leaves)
+	b := &bag{leaves: 1 << bits.Len(uint(ranks)), distinct: distinct, counts: make([]int64, ranks)}
+	b.totals = make([]int64, 2*b.leaves)
 	if findsCommonest {
-		b.most = make([]int32, 2*b.leaves)
+		b.most = make([]int64, 2*b.leaves)
 	}
 	return b
 }
 
 // change adds 1 or -1 to a rank's count, and reports whether the value has thus come or gone.
-func (b *bag) change(rank uint32, by int32) (flipped bool) {
+func (b *bag) change(rank uint32, by int64) (flipped bool) {
 	b.counts[rank] += by
 	flipped = b.counts[rank] == max(by, 0)
 	if b.distinct && !flipped {
@@ -40,25 +40,31 @@ func (b *bag) change(rank uint32, by int32) (flipped bool) {
 	return flipped
 }
 
-func (b *bag) size() int64 { return int64(b.totals[1]) }
+func (b *bag) size() int64 { return b.totals[1] }
 
 // at returns the rank of the value at a place among the sorted values.
 func (b *bag) at(place int64) uint32 {
+	rank, _ := b.locate(place)
+	return rank
+}
+
+// locate is at, and also returns how many of the values before the place have that rank.
+func (b *bag) locate(place int64) (rank uint32, before int64) {
 	node := 1
 	for node < b.leaves {
-		if node *= 2; place >= int64(b.totals[node]) {
-			place -= int64(b.totals[node])
+		if node *= 2; place >= b.totals[node] {
+			place -= b.totals[node]
 			node++
 		}
 	}
-	return uint32(node - b.leaves)
+	return uint32(node - b.leaves), place
 }
 
 // commonest returns the first place of the first of the values that occur most, or 0 if the bag doesn't know.
 func (b *bag) commonest() (place int64) {
 	for node := 1; b.most != nil && node < b.leaves; {
 		if node *= 2; b.most[node] < b.most[1] {
-			place += int64(b.totals[node])
+			place += b.totals[node]
 			node++
 		}
 	}

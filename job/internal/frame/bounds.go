@@ -8,10 +8,18 @@ import (
 	"github.com/tenon/tenon/job/internal/paged"
 )
 
-// span is the positions in [from, to). It never ends before it starts.
+// span is the positions in [from, to).
 type span struct{ from, to int64 }
 
 func (s span) clamp(position int64) int64 { return min(max(position, s.from), s.to) }
+
+// eachMissingIn visits the parts of s that another span lacks. They may be empty, or end before they start.
+func (s span) eachMissingIn(other span, visit func(span)) {
+	visit(span{s.from, min(s.to, other.from)})
+	visit(span{max(s.from, other.to), s.to})
+}
+
+const mostParts = 3
 
 // frames finds the frames of consecutive rows.
 type frames struct {
@@ -153,7 +161,7 @@ func (f *frames) seekEdges(side int) error {
 }
 
 func (f *frames) cutParts() {
-	count := map[Exclusion]int{NoOthers: 1, CurrentRow: 2, Group: 2, Ties: 3}[f.Exclude]
+	count := map[Exclusion]int{NoOthers: 1, CurrentRow: 2, Group: 2, Ties: mostParts}[f.Exclude]
 	f.parts = column.Sized(f.parts, count)
 	for i := range f.parts {
 		f.parts[i] = column.Sized(f.parts[i], f.count)

@@ -2,8 +2,8 @@
 // partition may be larger than memory.
 //
 // Each call goes through the rows once, finds their frames as ranges of positions, and adds a column. A value is
-// fetched by its position. An aggregate is merged from a tree of partial states. Only one that has no such states, as a
-// median has none, slides over its frame, which must then fit in memory.
+// fetched by its position. An aggregate is merged from a tree of partial states. One that has no such states, as a median
+// has none, slides over its frame.
 package frame
 
 import (
@@ -133,48 +133,54 @@ type Partitions struct {
 
 	Context context.Context
 	Cache   *paged.Cache
-	Account *memory.Account // which holds nothing between calls
+	Account *memory.Account
 	NewSort func(shuffle.Layout) *shuffle.LocalSort
 }
 
-// Evaluator computes one call, for any number of Partitions in turn.
-type Evaluator interface {
-	// Evaluate returns a value for each row, in the Cache of the Partitions.
-	Evaluate(*Partitions) (*paged.Vector, error)
-}
-
-// NewEvaluator chooses how to compute a call.
-func NewEvaluator(call Call) Evaluator {
-	frames := &frames{Frame: call.Frame}
-	isRunning := call.Frame.Edges[0] == Unbounded && call.Frame.Exclude == NoOthers
-	switch f := call.Function; {
-	case call.Pick != 0:
-		return &picker{Call: call, frames: frames}
-	case len(call.Args) == 0:
-		return &rowCounter{frames: frames}
-	case f.Place != nil || f.Collects || call.Distinct && !isRunning:
-		return &slider{Call: call, frames: frames}
-	}
-	return &tree{Call: call, frames: frames, results: call.Function.New()}
-}
-
-// rowCounter is count(*).
-type rowCounter struct {
-	frames *frames
+// Evaluator computes calls, one at a time, so that all share its buffers. Its zero value is ready.
+type Evaluator struct {
+	frames frames
+	picker picker
+	tree   tree
 	counts []int64
 }
 
-func (c *rowCounter) Evaluate(p *Partitions) (*paged.Vector, error) {
+// Evaluate returns a value for each row, in the Cache of the Partitions.
+func (e *Evaluator) Evaluate(p *Partitions, call Call) (*paged.Vector, error) {
+	const rowBytes, copies = 384, 16 // in the buffers: of spans and positions, and how often each value is there
+	args := p.Columns.Pick(call.Args)
+	step := min(int64(paged.Step(args...)), p.Rows)
+	if err := p.Account.Hold(int(step) * (rowBytes + copies*args.Widest())); err != nil {
+		return nil, err
+	}
+	held := p.Account.Held()
+	defer func() { p.Account.Release(p.Account.Held() - held) }()
+	e.frames.Frame = call.Frame
+	isRunning := call.Frame.Edges[0] == Unbounded && call.Frame.Exclude == NoOthers
+	switch f := call.Function; {
+	case call.Pick != 0:
+		e.picker.Call, e.picker.frames = call, &e.frames
+		return e.picker.evaluate(p)
+	case len(call.Args) == 0:
+		return e.countRows(p)
+	case f.Place != nil || f.Collects || call.Distinct && !isRunning:
+		return (&slider{Call: call, frames: &frames{Frame: call.Frame}, before: held}).evaluate(p)
+	}
+	e.tree.Call, e.tree.frames = call, &e.frames
+	return e.tree.evaluate(p)
+}
+
+func (e *Evaluator) countRows(p *Partitions) (*paged.Vector, error) {
 	results := p.Cache.NewVector(bigint)
-	return results, c.frames.each(p, column.BatchRows, func() error {
-		c.counts = column.Sized(c.counts, c.frames.count)
-		clear(c.counts)
-		for _, part := range c.frames.parts {
+	return results, e.frames.each(p, column.BatchRows, func() error {
+		e.counts = column.Sized(e.counts, e.frames.count)
+		clear(e.counts)
+		for _, part := range e.frames.parts {
 			for row, s := range part {
-				c.counts[row] += s.to - s.from
+				e.counts[row] += s.to - s.from
 			}
 		}
-		return results.AppendIntegers(c.counts)
+		return results.AppendIntegers(e.counts)
 	})
 }
 

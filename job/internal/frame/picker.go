@@ -20,7 +20,7 @@ type picker struct {
 	amountValues, counts, picked, fallbacks, results column.Vector
 }
 
-func (k *picker) Evaluate(p *Partitions) (*paged.Vector, error) {
+func (k *picker) evaluate(p *Partitions) (*paged.Vector, error) {
 	k.values, k.before = p.Columns[k.Args[0]], nil
 	if k.IgnoreNulls {
 		if err := k.dropNulls(p); err != nil {

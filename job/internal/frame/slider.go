@@ -18,6 +18,7 @@ type slider struct {
 	Call
 	frames  *frames
 	account *memory.Account
+	before  int // what it held at the start
 	results *paged.Vector
 	step    int
 
@@ -29,16 +30,23 @@ type slider struct {
 	held    []span // by the bag, of each part of the frame
 }
 
-// skipped is the rank of a row whose arguments are all NULL.
-const skipped = math.MaxUint32
+const (
+	// skipped is the rank of a row whose arguments are all NULL.
+	skipped = math.MaxUint32
+	// These are what a loaded row takes beside its values, and what the frame of a row does.
+	rankBytes, frameBytes = 80, 96
+)
 
-func (s *slider) Evaluate(p *Partitions) (*paged.Vector, error) {
+func (s *slider) evaluate(p *Partitions) (*paged.Vector, error) {
 	results, inputs := p.Cache.NewVector(s.Function.Result), p.Columns.Pick(slices.Concat(s.Args, s.OrderBy))
 	s.results, s.account, s.step = results, p.Account, paged.Step(inputs...)
-	defer func() {
-		*s = slider{Call: s.Call, frames: &frames{Frame: s.Frame}}
-		p.Account.Release(p.Account.Held())
-	}()
+	if f := s.Function; f.Place != nil && !f.NeedsCommonest && !s.Distinct {
+		if wide, err := hasWideFrames(p, s.frames, inputs[0].Widest); err != nil {
+			return nil, err
+		} else if wide {
+			return (&wideQuantile{Call: s.Call}).evaluate(p, s.frames)
+		}
+	}
 	finish := s.aggregateDistinct
 	if s.Function.Place != nil {
 		finish = s.pickPlaces
@@ -68,16 +76,15 @@ func (s *slider) load(inputs paged.Columns) error {
 		}
 	}
 	// The next frames are found before they are loaded, so there must be room for them too.
-	const rankBytes, frameBytes = 48, 96
 	length := int(s.loaded.to - s.loaded.from)
-	if err := s.account.Hold(length*rankBytes + max(length, s.frames.count)*frameBytes); err != nil {
+	if err := s.account.Hold(s.before + length*rankBytes + max(length, s.frames.count)*frameBytes); err != nil {
 		return err
 	}
 	s.args = column.Batch{Rows: length}
 	for _, arg := range inputs[:len(s.Args)] {
 		s.args.Columns = append(s.args.Columns, column.NewVector(arg.Type))
 	}
-	keys, reserved := column.NewVector(column.Binary.Type()), length*(rankBytes+frameBytes)
+	keys, reserved := column.NewVector(column.Binary.Type()), s.before+length*(rankBytes+frameBytes)
 	err := inputs.Scan(new(column.Batch), s.loaded.from, s.loaded.to, func(b *column.Batch) error {
 		for i, v := range s.args.Columns {
 			v.AppendRange(b.Columns[i], 0, b.Rows)
@@ -112,19 +119,18 @@ func (s *slider) rank(keys *column.Vector) {
 // moveTo gives the bag the frame of one of the current rows. flipped, unless nil, is told of each value that comes or
 // goes.
 func (s *slider) moveTo(row int, flipped func(rank uint32)) {
-	change := func(from, to int64, by int32) {
-		for ; from < to; from++ {
-			if rank := s.ranks[from-s.loaded.from]; rank != skipped && s.bag.change(rank, by) && flipped != nil {
+	var by int64
+	change := func(rows span) {
+		for ; rows.from < rows.to; rows.from++ {
+			if rank := s.ranks[rows.from-s.loaded.from]; rank != skipped && s.bag.change(rank, by) && flipped != nil {
 				flipped(rank)
 			}
 		}
 	}
 	for i, old := range s.held {
-		next := s.frames.parts[i][row]
-		change(next.from, min(next.to, old.from), 1)
-		change(max(next.from, old.to), next.to, 1)
-		change(old.from, min(old.to, next.from), -1)
-		change(max(old.from, next.to), old.to, -1)
-		s.held[i] = next
+		s.held[i], by = s.frames.parts[i][row], 1
+		s.held[i].eachMissingIn(old, change)
+		by = -1
+		old.eachMissingIn(s.held[i], change)
 	}
 }

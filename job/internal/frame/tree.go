@@ -19,11 +19,10 @@ const (
 // merges for each row, however long it is, and any other costs the logarithm of its length.
 type tree struct {
 	Call
-	frames  *frames
-	rows    *Partitions
-	levels  []*level
-	results aggregate.Accumulator
-	all     []uint32
+	frames *frames
+	rows   *Partitions
+	levels []*level
+	all    []uint32
 }
 
 type level struct {
@@ -43,14 +42,18 @@ type level struct {
 
 func (t *tree) level(number int) *level {
 	if number == len(t.levels) {
-		t.levels = append(t.levels, &level{states: t.Function.New()})
+		t.levels = append(t.levels, new(level))
 	}
-	return t.levels[number]
+	l := t.levels[number]
+	if l.states == nil {
+		l.states = t.Function.New()
+	}
+	return l
 }
 
-func (t *tree) Evaluate(p *Partitions) (_ *paged.Vector, err error) {
+func (t *tree) evaluate(p *Partitions) (_ *paged.Vector, err error) {
 	for _, l := range t.levels {
-		l.nodes = nil
+		l.nodes, l.states = nil, nil
 	}
 	args := p.Columns.Pick(t.Args)
 	if t.Distinct {
@@ -60,17 +63,17 @@ func (t *tree) Evaluate(p *Partitions) (_ *paged.Vector, err error) {
 		}
 	}
 	t.rows, t.level(0).nodes, t.level(0).count = p, args, p.Rows
-	results := p.Cache.NewVector(t.Function.Result)
+	results, merged := p.Cache.NewVector(t.Function.Result), t.Function.New()
 	return results, t.frames.each(p, paged.Step(args...), func() error {
-		t.results.Reset()
-		t.results.Grow(t.frames.count)
+		merged.Reset()
+		merged.Grow(t.frames.count)
 		t.all = column.Ascending(t.all, t.frames.count)
 		for _, part := range t.frames.parts {
-			if err := t.merge(t.results, t.all, 0, part); err != nil {
+			if err := t.merge(merged, t.all, 0, part); err != nil {
 				return err
 			}
 		}
-		values, err := t.results.Finish()
+		values, err := merged.Finish()
 		if err != nil {
 			return err
 		}

@@ -9,15 +9,38 @@ import (
 	"github.com/tenon/tenon/job/internal/column"
 )
 
+var joinKinds = []JoinRows{
+	{Pairs: true},
+	{Pairs: true, UnmatchedProbe: true},
+	{Pairs: true, UnmatchedTable: true},
+	{Pairs: true, UnmatchedProbe: true, UnmatchedTable: true},
+	{MatchedProbe: true},
+	{UnmatchedProbe: true},
+	{Marked: true},
+}
+
+// specOfKind returns a join of two like inputs that has the output of joinModel.
+func specOfKind(returns JoinRows, input JoinInput) JoinSpec {
+	spec := JoinSpec{Probe: input, Table: input, Strict: input.Keys, Returns: returns, Output: []int{1}}
+	if returns.Pairs {
+		spec.Output = []int{1, len(input.Types) + 1}
+	} else if returns.Marked {
+		spec.Output = []int{1, 2 * len(input.Types)}
+	}
+	return spec
+}
+
+func sameKey(a, b row) bool { return a[0] == b[0] && a[0] != null }
+
 // joinModel joins rows of a key and a value, and returns both values, or the probing one and any mark.
-func joinModel(returns JoinRows, probe, table []row) []string {
+func joinModel(returns JoinRows, probe, table []row, match func(probe, table row) bool) []string {
 	var results []string
 	add := func(values ...string) { results = append(results, short(values)) }
 	tableMatched := make([]bool, len(table))
 	for _, p := range probe {
 		matched := false
 		for i, each := range table {
-			if p[0] == each[0] && p[0] != null {
+			if match(p, each) {
 				matched, tableMatched[i] = true, true
 				if returns.Pairs {
 					add(p[1], each[1])
@@ -55,25 +78,10 @@ func joinInput(r *rand.Rand, partition, count, keys, length int) []row {
 
 func TestJoinsAgreeWithAModelInAnyMemory(t *testing.T) {
 	t.Parallel()
-	kinds := []JoinRows{
-		{Pairs: true},
-		{Pairs: true, UnmatchedProbe: true},
-		{Pairs: true, UnmatchedTable: true},
-		{Pairs: true, UnmatchedProbe: true, UnmatchedTable: true},
-		{MatchedProbe: true},
-		{UnmatchedProbe: true},
-		{Marked: true},
-	}
 	spilled := 0
 	for seed := range uint64(84) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		input := JoinInput{Types: textTypes(2), Keys: []int{0}}
-		spec := JoinSpec{Probe: input, Table: input, Strict: []int{0}, Returns: kinds[seed%7], Output: []int{1}}
-		if spec.Returns.Pairs {
-			spec.Output = []int{1, 3}
-		} else if spec.Returns.Marked {
-			spec.Output = []int{1, 4}
-		}
+		spec := specOfKind(joinKinds[seed%7], JoinInput{Types: textTypes(2), Keys: []int{0}})
 		var probes, tables [3][]row
 		keys := 1 + r.IntN(400)
 		for i := range probes {
@@ -110,7 +118,7 @@ func TestJoinsAgreeWithAModelInAnyMemory(t *testing.T) {
 			check(t, build.EndPartition())
 			check(t, push(probe, batchesOf(r, probes[i], 30)))
 			check(t, probe.EndPartition())
-			want := joinModel(spec.Returns, probes[i], tables[i])
+			want := joinModel(spec.Returns, probes[i], tables[i], sameKey)
 			if !slices.Equal(slices.Sorted(slices.Values(got.rows[before:])), want) || len(got.ends) != i+1 {
 				t.Fatalf("seed %d, strategy %d, %+v: partition %d is wrong", seed, strategy, spec.Returns, i)
 			}

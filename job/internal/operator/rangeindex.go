@@ -2,8 +2,9 @@ package operator
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math"
 	"slices"
-	"sort"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/shuffle"
@@ -53,7 +54,7 @@ const (
 	// unindexedRows is the most rows of a key that are faster to test one by one.
 	unindexedRows = 16
 	// rangeBytesPerRow is what an index takes for each inequality, beside a copy of the values.
-	rangeBytesPerRow = 28
+	rangeBytesPerRow = 32
 )
 
 // rangeIndex finds the rows of a key that meet one or two inequalities, in logarithmic time for each. It is over a
@@ -63,6 +64,7 @@ const (
 // between it and its parent. Each also has a jump to a further ancestor, placed as in Myers's random-access stacks.
 type rangeIndex struct {
 	keys           []*column.Vector // by inequality, for each member
+	starts         []uint64         // of the first inequality's keys, which settle most comparisons
 	parents, jumps []uint32         // these number the members from 1, and 0 is the root
 }
 
@@ -80,6 +82,10 @@ func (t *JoinTable) indexRanges() *rangeIndex {
 		x.keys = append(x.keys, column.NewVector(keys.Type))
 		x.keys[i].Reserve(keys.Len, len(keys.Data))
 		x.keys[i].Gather(keys, t.members)
+	}
+	x.starts = make([]uint64, keys.Len)
+	for member := range x.starts {
+		x.starts[member] = startOf(x.keys[0].Bytes(member))
 	}
 	if len(ranges) > 1 {
 		x.link(t.starts[:len(t.starts)-1])
@@ -113,9 +119,31 @@ func (x *rangeIndex) passes(inequality int, member uint32, probe []byte) bool {
 	return bytes.Compare(x.keys[inequality].Bytes(int(member)), probe) <= 0
 }
 
+// startOf returns a number that never contradicts the order of two keys. It leaves out the byte that marks a value.
+func startOf(key []byte) uint64 {
+	const present = 1
+	switch {
+	case key[0] < present:
+		return 0
+	case key[0] > present:
+		return math.MaxUint64
+	}
+	var start [8]byte
+	copy(start[:], key[1:])
+	return binary.BigEndian.Uint64(start[:])
+}
+
 // prefix returns the end of the members in [from, to) that meet the first inequality.
 func (x *rangeIndex) prefix(from, to uint32, probe []byte) uint32 {
-	return from + uint32(sort.Search(int(to-from), func(i int) bool { return !x.passes(0, from+uint32(i), probe) }))
+	for start := startOf(probe); from < to; {
+		middle := from + (to-from)/2
+		if own := x.starts[middle]; own < start || own == start && x.passes(0, middle, probe) {
+			from = middle + 1
+		} else {
+			to = middle
+		}
+	}
+	return from
 }
 
 // last returns the end of the last member before end, and of its key, that meets the second inequality, or else 0.

@@ -39,6 +39,7 @@ type tally struct {
 }
 
 func newSortedInputs(w Workspace, t *groupTable) (inputs []*sortedInput) {
+	var cache *paged.Cache // They are drained in turn.
 	for i, call := range t.Calls {
 		if len(call.OrderBy) == 0 {
 			continue
@@ -57,8 +58,11 @@ func newSortedInputs(w Workspace, t *groupTable) (inputs []*sortedInput) {
 		}
 		s := inputs[at]
 		s.calls = append(s.calls, i)
-		if call.Function.Place != nil && s.cache == nil {
-			s.cache = w.newCache("the values of a quantile or mode")
+		if call.Function.Place != nil {
+			if cache == nil {
+				cache = w.newCache("the values of a quantile or mode")
+			}
+			s.cache = cache
 		}
 	}
 	return inputs

@@ -28,6 +28,9 @@ const mostStreamedOffset = 10_000
 
 // shift returns the call as one for a shifter, if it can be.
 func (c WindowCall) shift() (s shift, ok bool) {
+	if c.Pick != frame.Behind && c.Pick != frame.Ahead {
+		return s, false
+	}
 	s = shift{value: c.Args[0], fallback: append(slices.Clip(c.Args), -1)[1], offset: int(c.N.Constant)}
 	if c.Pick == frame.Ahead {
 		s.offset = -s.offset
@@ -42,7 +45,7 @@ func (c WindowCall) shift() (s shift, ok bool) {
 // The work is a chain, in which each step adds columns: a ranker, a shifter and a framer.
 func NewWindow(w Workspace, spec WindowSpec, next Operator) (Operator, error) {
 	r := &ranker{partitions: newChanges(spec.Input, spec.PartitionBy), ties: newChanges(spec.Input, spec.OrderBy)}
-	types, places := slices.Clone(spec.Input), map[int]int{} // of the columns in the chain, by their places in Output
+	types, places := slices.Clone(spec.Input), make([]int, len(spec.Calls)) // where in the chain each result lies
 	rank := func(ranking func(place) int64) int {
 		r.add(ranking)
 		types = append(types, column.Int64.Type())
@@ -51,91 +54,50 @@ func NewWindow(w Workspace, spec WindowSpec, next Operator) (Operator, error) {
 	var shifted, framed []int
 	var shifts []shift
 	for i, call := range spec.Calls {
-		if call.Pick == frame.Behind || call.Pick == frame.Ahead {
-			if s, ok := call.shift(); ok {
-				shifted, shifts = append(shifted, i), append(shifts, s)
-				continue
-			}
-		}
-		switch {
+		switch s, streams := call.shift(); {
+		case streams:
+			shifted, shifts = append(shifted, i), append(shifts, s)
 		case call.Ranking == "":
 			framed, r.needsTies = append(framed, i), r.needsTies || call.Frame.NeedsPeers()
 		case rankings[call.Ranking] == nil:
 			return nil, fmt.Errorf("there is no window function %q", call.Ranking)
 		default:
-			places[len(spec.Input)+i] = rank(rankings[call.Ranking])
-			r.needsTies = r.needsTies || call.Ranking != "row_number"
+			places[i], r.needsTies = rank(rankings[call.Ranking]), r.needsTies || call.Ranking != "row_number"
 		}
 	}
-	chain := windowChain{WindowSpec: spec, places: places, rankAt: -1}
+	last, partitionAt := framerSpec{rankAt: -1}, 0
 	if framed != nil {
-		chain.numberAt = rank(rankings["row_number"])
-		if r.needsTies {
-			chain.rankAt = rank(rankings["rank"])
-		}
+		last.numberAt = rank(rankings["row_number"])
 	}
-	if shifts == nil {
-		r.next = chain.end(w, types, framed, next)
-		return r, nil
+	if framed != nil && r.needsTies {
+		last.rankAt = rank(rankings["rank"])
 	}
-	partitionAt := rank(func(p place) int64 { return p.partition })
-	ranked := slices.Clone(types)
+	if shifts != nil {
+		partitionAt = rank(func(p place) int64 { return p.partition })
+	}
+	last.input = slices.Clone(types)
 	for i, s := range shifts {
-		places[len(spec.Input)+shifted[i]], types = len(types), append(types, types[s.value])
+		places[shifted[i]], last.input = len(last.input), append(last.input, types[s.value])
 	}
-	account := w.Pool.Account("the window of a lag or lead", math.MaxInt)
-	open := func(types []column.Type) *queue { return newQueue(w.Context, types, account, w.Spill) }
-	r.next = newShifter(ranked, partitionAt, shifts, account, open, chain.end(w, types, framed, next))
-	return r, nil
-}
-
-// windowChain says where the columns lie that a ranker and a shifter have added.
-type windowChain struct {
-	WindowSpec
-	places           map[int]int // by the numbering of Output
-	numberAt, rankAt int
-}
-
-// end returns the operator that takes columns of some types, computes the calls that remain, and arranges the output.
-func (c windowChain) end(w Workspace, types []column.Type, framed []int, next Operator) Operator {
-	output := slices.Clone(c.Output)
-	for i, at := range output {
-		if place, ok := c.places[at]; ok {
-			output[i] = place
-		}
-	}
-	if framed == nil {
-		return &arranger{streaming{next}, newPicker(output)}
-	}
-	var kept []int // The framer copies no other columns.
-	keep := func(at int) int {
-		if !slices.Contains(kept, at) {
-			kept = append(kept, at)
-		}
-		return slices.Index(kept, at)
-	}
-	var calls []frame.Call
 	for _, i := range framed {
-		calls = append(calls, c.Calls[i].WithColumns(keep))
+		places[i], last.calls = len(last.input)+len(last.calls), append(last.calls, spec.Calls[i].Call)
 	}
-	result := func(i int) int { return slices.Index(framed, c.Output[i]-len(c.Input)) }
-	for i, at := range output {
-		if result(i) < 0 {
-			output[i] = keep(at)
+	for _, at := range spec.Output {
+		if at >= len(spec.Input) {
+			at = places[at-len(spec.Input)]
 		}
+		last.output = append(last.output, at)
 	}
-	for i := range output {
-		if result(i) >= 0 {
-			output[i] = len(kept) + result(i)
-		}
+	r.next = &arranger{streaming{next}, newPicker(last.output)}
+	if framed != nil {
+		r.next = newFramer(w, last, next)
 	}
-	f := newFramer(w, typesAt(types, kept), calls)
-	f.output, f.next, f.numberAt, f.rankAt = output, next, len(kept), -1
-	kept = append(kept, c.numberAt)
-	if c.rankAt >= 0 {
-		f.rankAt, kept = len(kept), append(kept, c.rankAt)
+	if shifts != nil {
+		account := w.Pool.Account("the window of a lag or lead", math.MaxInt)
+		open := func(types []column.Type) *queue { return newQueue(w.Context, types, account, w.Spill) }
+		r.next = newShifter(types, partitionAt, shifts, account, open, r.next)
 	}
-	return &arranger{streaming{f}, newPicker(kept)}
+	return r, nil
 }
 
 // arranger passes on some of the columns.

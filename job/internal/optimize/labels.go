@@ -12,12 +12,13 @@ import (
 )
 
 // numberJoins marks the joins that users would recognise, for the run's result to tell of: not those that only attach
-// a subquery's value or flags.
+// a subquery's value or flags, nor those that each round of a recursion does anew.
 func numberJoins(plan *logical.Plan, _ table.Tables) {
 	count := 0
 	var number func(logical.Node) logical.Node
 	number = func(n logical.Node) logical.Node {
-		if join, ok := n.(*logical.Join); ok && join.Kind != logical.Mark && len(join.Expressions()) > 0 {
+		if join, ok := n.(*logical.Join); ok && join.Kind != logical.Mark && len(join.Expressions()) > 0 &&
+			logical.OpenRecursions(join, plan) == nil {
 			count++
 			numbered := *join
 			numbered.Number = count

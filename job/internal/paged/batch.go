@@ -23,6 +23,19 @@ func (cs Columns) Pick(positions []int) Columns {
 	return picked
 }
 
+// Widest returns a size that no row exceeds.
+func (cs Columns) Widest() (size int) {
+	for _, v := range cs {
+		size += v.Widest
+	}
+	return size
+}
+
+// Step returns how many rows of some Vectors make a batch. It is a small one, as its users hold several copies.
+func Step(vectors ...*Vector) int {
+	return min(max(column.BatchBytes/4/(Columns(vectors).Widest()+1), 1), column.BatchRows)
+}
+
 // Append adds a value to each column for each row of the vectors.
 func (cs Columns) Append(vectors []*column.Vector) error {
 	for i, v := range cs {

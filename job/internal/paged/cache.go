@@ -4,6 +4,7 @@ package paged
 
 import (
 	"container/list"
+	"errors"
 	"fmt"
 	"math"
 
@@ -17,9 +18,9 @@ const (
 	pageBytes = 64 << 10
 	// entryBytes is what a page takes while it is on the disk.
 	entryBytes = 96
-	// leastBytes stay in memory whatever the account's share, or a few columns that are read side by side would each
-	// evict the other's page.
-	leastBytes = 4 << 20
+	// leastBytes stay in memory even beyond the account's share, if they can be had. Otherwise a few columns that are
+	// read side by side would each evict the other's page.
+	leastBytes = 2 << 20
 )
 
 // Cache is the memory and the file of some Vectors. It belongs to one goroutine.
@@ -102,8 +103,10 @@ func (c *Cache) weigh(p *page) error {
 	c.bytes, p.bytes = c.bytes+size-p.bytes, size
 	for !c.account.TryHold(c.bytes) {
 		c.dropSpare()
-		if c.recent.Len() == 1 || c.recent.Len()*pageBytes <= leastBytes && c.bytes <= 2*leastBytes {
-			return c.account.Hold(c.bytes)
+		if isLast := c.recent.Len() <= 1; isLast || c.bytes <= leastBytes {
+			if err := c.account.Hold(c.bytes); isLast || !errors.Is(err, memory.ErrExhausted) {
+				return err
+			}
 		}
 		if err := c.evict(); err != nil {
 			return err
@@ -122,6 +125,9 @@ func (c *Cache) dropSpare() {
 
 // evict takes the page that was used first out of memory. Its values stay valid for whoever still reads them.
 func (c *Cache) evict() error {
+	if c.recent.Len() == 0 {
+		return nil
+	}
 	p, _ := c.recent.Remove(c.recent.Back()).(*page)
 	values := p.values
 	c.bytes -= p.bytes

@@ -118,12 +118,3 @@ func (v *Vector) Gather(into *column.Vector, positions []int64) error {
 	}
 	return nil
 }
-
-// Step returns how many rows of some Vectors make a batch.
-func Step(vectors ...*Vector) int {
-	rowBytes := 1
-	for _, v := range vectors {
-		rowBytes += v.Widest
-	}
-	return min(max(column.BatchBytes/rowBytes, 1), column.BatchRows)
-}

@@ -30,7 +30,7 @@ func (r Resources) IndexBytes() int64 { return r.Budget() / 16 }
 
 // TableBytes returns the memory of a join's hash table, with an index for so many inequalities.
 func TableBytes(rows, bytes int64, ranges int) int64 {
-	const slotBytes, duplicateBytes, rangeBytes = 12, 8, 40
+	const slotBytes, duplicateBytes, rangeBytes = 12, 8, 44
 	return bytes + rows*(slotBytes+duplicateBytes+rangeBytes*int64(ranges))
 }
 
