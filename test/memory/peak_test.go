@@ -106,7 +106,7 @@ func (j job) query(in input) string {
 	case "sort":
 		return "SELECT * FROM t ORDER BY id"
 	case "frame":
-		return "SELECT *, last(c0 ORDER BY id) OVER (ORDER BY id ROWS BETWEEN 9 PRECEDING AND 99 FOLLOWING) AS other FROM t"
+		return "SELECT *, last(c0 ORDER BY id) OVER (ORDER BY id ROWS BETWEEN 9 PRECEDING AND 99 FOLLOWING) x FROM t"
 	case "ordered":
 		if in.Kind == "list" {
 			return "SELECT id, median(id) AS m, first(c0) AS f FROM t GROUP BY id"

@@ -70,7 +70,8 @@ func (a aggregateForms) holistic() value {
 	case n == 0 && isBlendable:
 		return a.call(blended, "quantile_cont(%s%s, %s)", a.distinct, v.sql, quarter)
 	case n == 1 && isBlendable && !a.windowed && quarter != "0.0": // At 0, DuckDB 1.5.1 forgets a DESC.
-		return a.call(blended, "percentile_cont(%s) WITHIN GROUP (ORDER BY %s%s)", quarter, a.varying(v), a.maybe(" DESC"))
+		return a.call(blended, "percentile_cont(%s) WITHIN GROUP (ORDER BY %s%s)", quarter, a.varying(v),
+			a.maybe(" DESC"))
 	case n < 3:
 		return a.call(blended, "median(%s%s)", a.distinct, v.sql)
 	case n == 3: // Only an order settles which of the commonest values it is.
@@ -115,10 +116,13 @@ func (a aggregateForms) other() value {
 	case 2:
 		return a.call(whole, "bit_%s(%s%s)", pick(a.dice, "and", "or", "xor"), a.distinct, number)
 	case 3: // Two estimates can agree only in being near the truth.
-		estimate, exact := a.call(whole, "approx_count_distinct(%s)", a.v.sql), a.call(whole, "count(DISTINCT %s)", a.v.sql)
+		estimate, exact := a.call(whole, "approx_count_distinct(%s)", a.v.sql),
+			a.call(whole, "count(DISTINCT %s)", a.v.sql)
+		estimate.sql = "coalesce(" + estimate.sql + ", 0)" // In a correlated subquery, DuckDB's is NULL for no rows.
 		return value{"(abs(" + estimate.sql + " - " + exact.sql + ") <= " + exact.sql + ")", boolean}
 	}
-	estimate, least, most := a.call(whole, "approx_quantile(%s, 0.5)", number), a.call(whole, "min(%s)", number), a.call(whole, "max(%s)", number)
+	estimate, least, most := a.call(whole, "approx_quantile(%s, 0.5)", number), a.call(whole, "min(%s)", number),
+		a.call(whole, "max(%s)", number)
 	return value{"(" + estimate.sql + " BETWEEN " + least.sql + " AND " + most.sql + ")", boolean}
 }
 
@@ -175,10 +179,11 @@ func (g *generator) positionalCall(cs columns, over func(frame string) string) v
 		return value{"ntile(1 + " + amount() + ")" + over(""), whole}
 	case 2:
 		offset := ", " + amount()
-		v.sql = pick(g.dice, "lag(", "lead(") + v.sql + pick(g.dice, "", offset, offset+", "+g.literal(v.class)) + nulls + ")" + over("")
+		v.sql = pick(g.dice, "lag(", "lead(") + v.sql + pick(g.dice, "", offset, offset+", "+g.literal(v.class)) +
+			nulls + ")" + over("")
 	case 3:
-		v.sql = pick(g.dice, "first_value("+v.sql, "last_value("+v.sql, "nth_value("+v.sql+", 1 + "+amount()) + nulls + ")" +
-			over(g.maybe(g.frame("ROWS", amount)))
+		v.sql = pick(g.dice, "first_value("+v.sql, "last_value("+v.sql, "nth_value("+v.sql+", 1 + "+amount()) +
+			nulls + ")" + over(g.maybe(g.frame("ROWS", amount)))
 	default:
 		return g.aggregate(cs, over(g.frame("ROWS", amount)))
 	}
@@ -200,7 +205,8 @@ func (g *generator) frameOfPeers(key value) string {
 
 func (g *generator) frame(unit string, offset func() string) string {
 	edge := func(place int) string {
-		return []string{"UNBOUNDED PRECEDING", offset() + " PRECEDING", "CURRENT ROW", offset() + " FOLLOWING", "UNBOUNDED FOLLOWING"}[place]
+		return []string{"UNBOUNDED PRECEDING", offset() + " PRECEDING", "CURRENT ROW", offset() + " FOLLOWING",
+			"UNBOUNDED FOLLOWING"}[place]
 	}
 	start := g.IntN(4)
 	end := max(start, 1+g.IntN(4))

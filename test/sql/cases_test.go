@@ -29,7 +29,8 @@ var update = flag.Bool("update", false, "rewrite the answers in testdata: rows f
 //	ordered                         likewise, in that order
 //	refused                         then SQL, a line of ----, and the first line of the error
 //
-// Where DuckDB refuses a query or gets it wrong, the SQL goes on with the line inDuckDB and a query of the same meaning.
+// Where DuckDB refuses a query or gets it wrong, the SQL goes on with the line inDuckDB and a query of the same
+// meaning.
 type entry struct {
 	line     int
 	comments []string

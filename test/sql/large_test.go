@@ -12,8 +12,9 @@ import (
 )
 
 // Nine in ten of the rows have one key, and they take twice the memory that tenon has for rows here.
-const largeTable = `SELECT (i % 10 = 0)::INTEGER * (i % 77) k, i * 7919 % 300007 t, nullif(hash(i) % 5000, 7)::INTEGER v,
-	CASE WHEN i % 3 > 0 THEN repeat(md5((i % 90000)::VARCHAR), 5) END s FROM range(300000) r(i)`
+const largeTable = `SELECT (i % 10 = 0)::INTEGER * (i % 77) k, i * 7919 % 300007 t,
+	nullif(hash(i) % 5000, 7)::INTEGER v, CASE WHEN i % 3 > 0 THEN repeat(md5((i % 90000)::VARCHAR), 5) END s
+	FROM range(300000) r(i)`
 
 func TestOneKeyLargerThanMemory(t *testing.T) {
 	t.Parallel()
@@ -24,12 +25,17 @@ func TestOneKeyLargerThanMemory(t *testing.T) {
 	}
 	const window = " FROM a WINDOW w AS (PARTITION BY k ORDER BY t)"
 	for number, query := range []string{
-		"SELECT t, s, sum(v) OVER w, max(s) OVER (w ROWS BETWEEN 70000 PRECEDING AND 9 FOLLOWING), ntile(7) OVER w" + window,
-		"SELECT t, count(DISTINCT s) OVER w, lag(s, 300 IGNORE NULLS) OVER w, lead(s, 50000) OVER w, min(v) OVER (w RANGE 900 PRECEDING)" + window,
+		"SELECT t, s, sum(v) OVER w, max(s) OVER (w ROWS BETWEEN 70000 PRECEDING AND 9 FOLLOWING), ntile(7) OVER w" +
+			window,
+		"SELECT t, count(DISTINCT s) OVER w, lag(s, 300 IGNORE NULLS) OVER w, lead(s, 50000) OVER w, " +
+			"min(v) OVER (w RANGE 900 PRECEDING)" + window,
 		"SELECT t, s, median(v) OVER (w ROWS 5000 PRECEDING), sum(DISTINCT v) OVER (w ROWS 3000 PRECEDING)" + window,
-		"SELECT t, median(t * 7919 % 100003) OVER w, quantile_disc(t * 7919 % 100003, -0.2) OVER (w ROWS BETWEEN 9 PRECEDING AND 99999 FOLLOWING)" + window,
-		"SELECT t, s, quantile_disc(s, 0.3) OVER (PARTITION BY k), count(DISTINCT v) OVER (), sum(v) OVER (PARTITION BY k) FROM a",
-		"SELECT k, median(s), mode(v ORDER BY v), count(DISTINCT s), md5(string_agg(left(s, 2) ORDER BY s, t)) FROM a GROUP BY k",
+		"SELECT t, median(t * 7919 % 100003) OVER w, " +
+			"quantile_disc(t * 7919 % 100003, -0.2) OVER (w ROWS BETWEEN 9 PRECEDING AND 99999 FOLLOWING)" + window,
+		"SELECT t, s, quantile_disc(s, 0.3) OVER (PARTITION BY k), count(DISTINCT v) OVER (), " +
+			"sum(v) OVER (PARTITION BY k) FROM a",
+		"SELECT k, median(s), mode(v ORDER BY v), count(DISTINCT s), " +
+			"md5(string_agg(left(s, 2) ORDER BY s, t)) FROM a GROUP BY k",
 		"SELECT a.t, a.s, b.s FROM a ASOF LEFT JOIN (FROM a WHERE t % 4 > 0) b ON a.k = b.k AND a.t > b.t",
 		"SELECT a.t, a.s, b.t u, b.s w FROM a FULL JOIN a b ON a.t * 2 BETWEEN b.t AND b.t + b.v % 3",
 	} {

@@ -55,15 +55,18 @@ func (g *generator) generated(relation) relation {
 		rows = append(rows, "("+g.literal(whole)+", "+g.literal(text)+")")
 	}
 	r.sql = pick(g.dice, "(FROM (VALUES "+strings.Join(rows, ", ")+") v(c0, c1))",
-		fmt.Sprintf("(FROM %s(1, %d) s(i) SELECT i AS c0, 'a' || i AS c1)", pick(g.dice, "range", "generate_series"), r.rows))
+		fmt.Sprintf("(FROM %s(1, %d) s(i) SELECT i AS c0, 'a' || i AS c1)", pick(g.dice, "range", "generate_series"),
+			r.rows))
 	return r
 }
 
 // recursive returns a query that goes from some rows of a table to others, or just counts on.
 func (g *generator) recursive(t relation) relation {
 	const rounds = 4
-	start := fmt.Sprintf("SELECT id::BIGINT, s, 0 FROM %s WHERE %s", t.sql, g.condition(slices.Concat(t.columns, g.outer), 1))
-	link := fmt.Sprintf("FROM r %sJOIN %s e ON e.id = %s", g.maybe("LEFT "), t.sql, pick(g.dice, "c0 // 2", "c0 * 7 % 5", "c0 + 1"))
+	start := fmt.Sprintf("SELECT id::BIGINT, s, 0 FROM %s WHERE %s", t.sql,
+		g.condition(slices.Concat(t.columns, g.outer), 1))
+	link := fmt.Sprintf("FROM r %sJOIN %s e ON e.id = %s", g.maybe("LEFT "), t.sql,
+		pick(g.dice, "c0 // 2", "c0 * 7 % 5", "c0 + 1"))
 	step := pick(g.dice,
 		"UNION ALL SELECT c0 * 2, c1 || 'a', c2 + 1 FROM r WHERE c2 < 3",
 		"UNION ALL SELECT e.id, e.s, c2 + 1 "+link+" WHERE c2 < 3",
@@ -83,16 +86,20 @@ func (g *generator) reshaped(t relation) relation {
 		r.sql = fmt.Sprintf("(SELECT DISTINCT ON (%s) * FROM %s ORDER BY %s%s, id)",
 			pick(g.dice, t.columns...).sql, t.sql, pick(g.dice, t.columns...).sql, g.direction())
 	case 1:
-		r.sql = fmt.Sprintf("(SELECT * REPLACE (%s AS s) RENAME (b AS flag) FROM %s)", g.scalar(t.columns, text, 2), t.sql)
+		r.sql = fmt.Sprintf("(SELECT * REPLACE (%s AS s) RENAME (b AS flag) FROM %s)", g.scalar(t.columns, text, 2),
+			t.sql)
 		r.columns = append(slices.Clone(t.columns[:len(t.columns)-1]), value{"flag", boolean})
 	case 2:
-		r.sql = fmt.Sprintf("(PIVOT %s ON s IN ('a', 'b') USING %s(n) GROUP BY d)", t.sql, pick(g.dice, "sum", "max", "count"))
+		r.sql = fmt.Sprintf("(PIVOT %s ON s IN ('a', 'b') USING %s(n) GROUP BY d)", t.sql,
+			pick(g.dice, "sum", "max", "count"))
 		r.columns = columns{{"d", moment}, {"a", whole}, {"b", whole}}
 	case 3:
-		r.sql = fmt.Sprintf("(FROM (SELECT id, n, s FROM %s) UNPIVOT %s(v FOR source IN (id, n)))", t.sql, g.maybe("INCLUDE NULLS "))
+		r.sql = fmt.Sprintf("(FROM (SELECT id, n, s FROM %s) UNPIVOT %s(v FOR source IN (id, n)))", t.sql,
+			g.maybe("INCLUDE NULLS "))
 		r.columns, r.rows = columns{{"s", text}, {"source", text}, {"v", whole}}, 2*t.rows
 	case 4:
-		r.sql = fmt.Sprintf("(SELECT n, s FROM %s UNION %sBY NAME SELECT d, n FROM %s)", t.sql, g.maybe("ALL "), other.name)
+		r.sql = fmt.Sprintf("(SELECT n, s FROM %s UNION %sBY NAME SELECT d, n FROM %s)", t.sql, g.maybe("ALL "),
+			other.name)
 		r.columns, r.rows = columns{{"n", whole}, {"s", text}, {"d", moment}}, t.rows+other.rows
 	default:
 		r.sql = fmt.Sprintf("(FROM (SELECT id, b, s FROM %s) NATURAL %sJOIN (SELECT b, d, id FROM %s))",
@@ -150,7 +157,8 @@ func (g *generator) asOfJoin(left relation, right *relation) string {
 	}
 	time, key := pick(g.dice, all[0], pick(g.dice, all...)), pick(g.dice, all...)
 	// DuckDB 1.5.1 sometimes matches a left row whose time is NULL, and errs if the time is also a key.
-	on := "coalesce(" + counterpart(time) + ", " + g.literal(time.class) + ")" + pick(g.dice, " >= ", " >= ", " > ", " <= ", " < ") + time.sql
+	on := "coalesce(" + counterpart(time) + ", " + g.literal(time.class) + ")" +
+		pick(g.dice, " >= ", " >= ", " > ", " <= ", " < ") + time.sql
 	kept := columns{time}
 	if key != time && g.chance(70) {
 		on, kept = counterpart(key)+" = "+key.sql+" AND "+on, append(kept, key)

@@ -2,8 +2,8 @@
 //
 //	go run . tpch|tpcds DIR SCALE
 //
-// The generators and the queries are DuckDB's, which takes cgo and a C++ compiler. So this is a module of its own. A job
-// file reads its tables below ${DATA}, and writes to ${OUT}.
+// The generators and the queries are DuckDB's, which takes cgo and a C++ compiler. So this is a module of its own. A
+// job file reads its tables below ${DATA}, and writes to ${OUT}.
 package main
 
 import (

@@ -59,7 +59,8 @@ func (s suiteRun) compare(t *testing.T, index int, query string) int {
 	want := s.answer(t, strings.TrimRight(query, "; \n"))
 	for _, settings := range [][]string{nil, {"--set=resources.memory=128Mi", "--set=tuning.join=sort-merge"}} {
 		out := t.TempDir()
-		run := exec.Command(s.tenon, append([]string{"run", jobPath(s.dir, index), "--set=work=" + out + "/work"}, settings...)...)
+		run := exec.Command(s.tenon, append([]string{"run", jobPath(s.dir, index), "--set=work=" + out + "/work"},
+			settings...)...)
 		run.Env = append(os.Environ(), "DATA="+s.dir, "OUT="+out+"/rows", "TENON_PROGRESS=none",
 			"AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=http://127.0.0.1:1")
 		if output, err := run.CombinedOutput(); err != nil {
@@ -67,7 +68,8 @@ func (s suiteRun) compare(t *testing.T, index int, query string) int {
 		}
 		got := s.answer(t, "FROM "+quoted(out+"/rows/*.parquet"))
 		if !slices.Equal(got.columns, want.columns) || len(got.rows) != len(want.rows) {
-			t.Fatalf("%v: got %d rows of %q, want %d of %q", settings, len(got.rows), got.columns, len(want.rows), want.columns)
+			t.Fatalf("%v: got %d rows of %q, want %d of %q", settings, len(got.rows), got.columns, len(want.rows),
+				want.columns)
 		}
 		for i, row := range got.rows {
 			if !want.has(i, row) {

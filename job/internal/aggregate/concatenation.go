@@ -75,7 +75,8 @@ func (c *concatenation) Finish() (*column.Vector, error) {
 	}
 	v := c.results
 	v.Reset()
-	v.Len, v.Data, v.Offsets = len(c.lengths), column.Sized(v.Data, len(c.data)), column.Sized(v.Offsets, len(c.lengths)+1)
+	v.Len = len(c.lengths)
+	v.Data, v.Offsets = column.Sized(v.Data, len(c.data)), column.Sized(v.Offsets, v.Len+1)
 	// Each of the ends starts as its text's start, and moves as the pieces are copied.
 	nulls, ends, start := v.NullFlags(), v.Offsets[1:], 0
 	for group, length := range c.lengths {

@@ -96,8 +96,8 @@ func (e *extreme[T]) Merge(groups []uint32, state []*column.Vector) { e.Update(g
 
 func (e *extreme[T]) Finish() (*column.Vector, error) { return e.columns[0], nil }
 
-// bestRow keeps the arguments of the row whose last argument is the best, and its result is their first. It appends each
-// better row to one batch, which it compacts now and then.
+// bestRow keeps the arguments of the row whose last argument is the best, and its result is their first. It appends
+// each better row to one batch, which it compacts now and then.
 type bestRow struct {
 	preference
 	seen      *column.Batch // the first row is of NULLs

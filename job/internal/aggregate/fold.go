@@ -33,7 +33,9 @@ func bitwise(combine func(a, b uint64) uint64) func(Call) (Function, error) {
 			1: foldBits[uint8], 2: foldBits[uint16], 4: foldBits[uint32], 8: foldBits[uint64],
 		}[t.Width()]
 		types := []column.Type{t}
-		return Function{Args: types, State: types, Result: t, New: func() Accumulator { return newFold(t, combine) }}, nil
+		return Function{
+			Args: types, State: types, Result: t, New: func() Accumulator { return newFold(t, combine) },
+		}, nil
 	}
 }
 

@@ -80,7 +80,9 @@ func bindContinuousQuantile(c Call) (Function, error) {
 func Blend(low, high *column.Vector, places []float64) {
 	switch kind := low.Type.Kind; {
 	case kind == column.Float32:
-		blend(low, high, places, func(a, b float32, w float64) float32 { return float32(mix(float64(a), float64(b), w)) })
+		blend(low, high, places, func(a, b float32, w float64) float32 {
+			return float32(mix(float64(a), float64(b), w))
+		})
 	case kind == column.Float64:
 		blend(low, high, places, mix)
 	case kind == column.Decimal && low.Type.Width() == 8:

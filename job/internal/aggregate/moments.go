@@ -171,8 +171,8 @@ func (m *moments) Finish() (*column.Vector, error) {
 		result, ok := m.statistic(p)
 		results[group], nulls[group] = result, !ok || p.y.count == 0
 		if !nulls[group] && !own.hasPairs() && (math.IsNaN(result) || math.IsInf(result, 0)) {
-			return nil, fault.Invalidf("a variance or standard deviation is out of range: " +
-				"its values are too large, or have a NaN or an infinity; leave those out with FILTER (WHERE isfinite(...))")
+			return nil, fault.Invalidf("a variance or standard deviation is out of range: its values are too large, " +
+				"or have a NaN or an infinity; leave those out with FILTER (WHERE isfinite(...))")
 		}
 	}
 	return m.results, nil

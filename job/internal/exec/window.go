@@ -11,7 +11,8 @@ import (
 )
 
 var picks = map[logical.WindowFunction]frame.Pick{
-	logical.Lag: frame.Behind, logical.Lead: frame.Ahead, logical.NthValue: frame.FromStart, logical.NthLast: frame.FromEnd,
+	logical.Lag: frame.Behind, logical.Lead: frame.Ahead,
+	logical.NthValue: frame.FromStart, logical.NthLast: frame.FromEnd,
 }
 
 func (w *worker) newWindow(n *physical.Window, next operator.Operator) (operator.Operator, error) {

@@ -61,7 +61,8 @@ func single(c *call) error {
 
 // tile gives the first tiles one row more than the others.
 func tile(c *call) error {
-	tiles, numbers, counts, out := argument[int64](c, 0), argument[int64](c, 1), argument[int64](c, 2), results[int64](c)
+	tiles, numbers, counts := argument[int64](c, 0), argument[int64](c, 1), argument[int64](c, 2)
+	out := results[int64](c)
 	for row := range out {
 		if c.isNull(row) {
 			continue
@@ -109,7 +110,9 @@ func estimateKernel(*Expr) (kernel, error) {
 	known := map[int64]int64{}
 	return unary(yieldsNull, func(marks int64) (int64, bool) {
 		if _, found := known[marks]; !found {
-			known[marks] = int64(sort.Search(1<<60, func(n int) bool { return expectedMarks(float64(n)+0.5) > float64(marks) }))
+			known[marks] = int64(sort.Search(1<<60, func(n int) bool {
+				return expectedMarks(float64(n)+0.5) > float64(marks)
+			}))
 		}
 		return known[marks], true
 	}), nil

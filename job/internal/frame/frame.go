@@ -2,8 +2,8 @@
 // partition may be larger than memory.
 //
 // Each call goes through the rows once, finds their frames as ranges of positions, and adds a column. A value is
-// fetched by its position. An aggregate is merged from a tree of partial states. One that has no such states, as a median
-// has none, slides over its frame.
+// fetched by its position. An aggregate is merged from a tree of partial states. One that has no such states, as a
+// median has none, slides over its frame.
 package frame
 
 import (

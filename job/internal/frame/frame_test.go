@@ -65,10 +65,12 @@ func TestBothWaysToFindAQuantileAgree(t *testing.T) {
 		if valueType.Kind == column.Decimal {
 			name = "quantile_cont"
 		}
-		f, err := aggregate.Bind(name, aggregate.Call{Args: []column.Type{valueType}, Constant: column.ScalarOf(r.Float64())})
+		fraction := column.ScalarOf(r.Float64())
+		f, err := aggregate.Bind(name, aggregate.Call{Args: []column.Type{valueType}, Constant: fraction})
 		check(t, err)
 		edges := []Edge{Unbounded, Preceding, Current, Following}
-		call := Call{Function: f, Args: []int{0}, OrderBy: []int{0}, Orders: []column.Order{{Descending: r.IntN(2) == 0}}}
+		orders := []column.Order{{Descending: r.IntN(2) == 0}}
+		call := Call{Function: f, Args: []int{0}, OrderBy: []int{0}, Orders: orders}
 		call.Frame.Shape = Shape{
 			Unit: []Unit{Rows, Groups}[r.IntN(2)], Edges: [2]Edge{edges[r.IntN(4)], edges[r.IntN(4)]},
 			Exclude: []Exclusion{NoOthers, CurrentRow, Group, Ties}[r.IntN(4)],
@@ -113,7 +115,9 @@ func TestTheWorkForARowDoesNotGrowWithItsFrame(t *testing.T) {
 			f.New = func() aggregate.Accumulator { return countingAccumulator{plain(), &taken} }
 			_, err = new(Evaluator).Evaluate(p, Call{
 				Function: f, Args: []int{0}, OrderBy: []int{0}, Orders: []column.Order{{}}, Distinct: distinct,
-				Frame: Frame{Shape: Shape{Unit: Rows, Edges: [2]Edge{Preceding, Current}}, Offsets: [2]Amount{{-1, length}}},
+				Frame: Frame{
+					Shape: Shape{Unit: Rows, Edges: [2]Edge{Preceding, Current}}, Offsets: [2]Amount{{-1, length}},
+				},
 			})
 			if err != nil || taken == 0 || taken > mostPerRow*rows {
 				t.Errorf("frames of %d rows, DISTINCT %t: %d steps; %v", length, distinct, taken, err)

@@ -63,7 +63,8 @@ func sortByValue(p *Partitions, values paged.Columns, orders []column.Order, emi
 		copy(column.Resize[int64](numbers, b.Rows), partitions.numbers)
 		own := []*column.Vector{counting(positions, first, b.Rows)}
 		first += int64(b.Rows)
-		return sorter.add(slices.Concat(own, b.Columns), slices.Concat([]*column.Vector{numbers}, b.Columns, own), orders)
+		return sorter.add(slices.Concat(own, b.Columns), slices.Concat([]*column.Vector{numbers}, b.Columns, own),
+			orders)
 	})
 	if err != nil {
 		return err

@@ -90,14 +90,14 @@ func (t *tree) merge(into aggregate.Accumulator, groups []uint32, number int, sp
 	l.divide(spans)
 	l.states.Reset()
 	l.states.Grow(len(l.distinct))
-	if err := t.take(number, l.states, l.distinct, func(s span) span { return span{s.from, s.middle().from} }); err != nil {
+	if err := t.take(number, l.states, l.distinct, span.head); err != nil {
 		return err
 	}
 	if len(l.middles) > 0 {
 		if err := t.merge(l.states, l.askers, number+1, l.middles); err != nil {
 			return err
 		}
-		if err := t.take(number, l.states, l.distinct, func(s span) span { return span{s.middle().to, s.to} }); err != nil {
+		if err := t.take(number, l.states, l.distinct, span.tail); err != nil {
 			return err
 		}
 	}
@@ -118,9 +118,13 @@ func (s span) middle() span {
 	return span{(s.from + fanOut - 1) &^ (fanOut - 1), s.to &^ (fanOut - 1)}
 }
 
+func (s span) head() span { return span{s.from, s.middle().from} }
+func (s span) tail() span { return span{s.middle().to, s.to} }
+
 // divide drops the spans that repeat the one before them, and finds the middles of the others.
 func (l *level) divide(spans []span) {
-	l.distinct, l.middles, l.askers, l.numbers = l.distinct[:0], l.middles[:0], l.askers[:0], column.Sized(l.numbers, len(spans))
+	l.distinct, l.middles, l.askers = l.distinct[:0], l.middles[:0], l.askers[:0]
+	l.numbers = column.Sized(l.numbers, len(spans))
 	for i, s := range spans {
 		if i == 0 || s != spans[i-1] {
 			if middle := s.middle(); middle.from < middle.to {

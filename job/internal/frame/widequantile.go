@@ -11,8 +11,8 @@ import (
 )
 
 // wideQuantile computes a quantile of frames that are too long to load. It sorts all values, so that a frame is a set
-// of ranks, which takes under a byte of memory for each row. The quantile of a long frame moves slowly, and so its values
-// come from few pages.
+// of ranks, which takes under a byte of memory for each row. The quantile of a long frame moves slowly, and so its
+// values come from few pages.
 type wideQuantile struct {
 	Call
 	sorted *paged.Vector // the values by rank

@@ -7,8 +7,8 @@ import (
 	"github.com/tenon/tenon/job/internal/tree"
 )
 
-// The right side of a join may use columns of its left side, as expressions of expr.OpOuter. It is then computed for each
-// left row, and the join is a dependent one. No Right or Full join is, and the optimizer leaves none.
+// The right side of a join may use columns of its left side, as expressions of expr.OpOuter. It is then computed for
+// each left row, and the join is a dependent one. No Right or Full join is, and the optimizer leaves none.
 
 // OuterColumns returns the columns that a tree uses of the joins above it, or nil.
 func OuterColumns(root Node) (used []expr.ID) {

@@ -55,7 +55,8 @@ func InequalityOf(term *expr.Expr, left, right Node) (q Inequality, ok bool) {
 	q = Inequality{Sides: [2]*expr.Expr(branches[at].Args), Op: branches[at].Op}
 	for i, branch := range branches {
 		side := slices.IndexFunc(q.Sides[:], func(e *expr.Expr) bool {
-			return branch.Op == expr.OpIsNull && (e.Equal(branch.Args[0]) || e.Op == expr.OpCast && e.Args[0].Equal(branch.Args[0]))
+			return branch.Op == expr.OpIsNull &&
+				(e.Equal(branch.Args[0]) || e.Op == expr.OpCast && e.Args[0].Equal(branch.Args[0]))
 		})
 		if side >= 0 {
 			q.NullPasses[side] = true

@@ -96,6 +96,24 @@ func (p *Plan) Trees() []*Tree {
 	return trees
 }
 
+// ChangeTrees replaces each tree that the plan has so far, those that are read first. change may share others, which
+// then come before the tree that it was given.
+func (p *Plan) ChangeTrees(change func(root Node, share func(Node) ResultID) Node) {
+	at := 0
+	share := func(definition Node) ResultID {
+		id := p.NewResult()
+		p.Shared, at = slices.Insert(p.Shared, at, Shared{ID: id, Root: Tree{definition}}), at+1
+		return id
+	}
+	for ; at < len(p.Shared); at++ {
+		root := change(p.Shared[at].Root.Node, share)
+		p.Shared[at].Root.Node = root
+	}
+	for i, output := range p.Outputs {
+		p.Outputs[i].Root.Node = change(output.Root.Node, share)
+	}
+}
+
 // All returns the plan's nodes of type T.
 func All[T Node](p *Plan) []T {
 	var found []T

@@ -10,8 +10,8 @@ import (
 // RecursionID ties the Previous nodes of a step to their Recursive. IDs start at 1.
 type RecursionID int
 
-// Recursive returns the rows of Latest, and then those that Step makes of them, and so on until it makes none. Both have
-// the types of its columns, in that order.
+// Recursive returns the rows of Latest, and then those that Step makes of them, and so on until it makes none. Both
+// have the types of its columns, in that order.
 type Recursive struct {
 	Result
 	ID     RecursionID `json:"id"`
@@ -26,7 +26,8 @@ type Recursive struct {
 // NewRecursive takes the rows to start with.
 func NewRecursive(id RecursionID, columns []Column, start, step Node) Node {
 	// Below a projection, the rules are free to move columns.
-	return &Recursive{Result: Result{columns}, ID: id, Latest: Pick(start, start.Columns()), Step: Pick(step, step.Columns())}
+	start, step = Pick(start, start.Columns()), Pick(step, step.Columns())
+	return &Recursive{Result: Result{columns}, ID: id, Latest: start, Step: step}
 }
 
 // Inputs implements Node.
@@ -79,8 +80,8 @@ func OpenRecursions(n Node, plan *Plan) (open []RecursionID) {
 		}
 	}
 	tree.Walk(n, visit)
-	if open = slices.DeleteFunc(open, func(id RecursionID) bool { return slices.Contains(closed, id) }); len(open) == 0 {
-		return nil
-	}
-	return open
+	return slices.DeleteFunc(open, func(id RecursionID) bool { return slices.Contains(closed, id) })
 }
+
+// DependsOnRound reports whether n has any open recursion.
+func DependsOnRound(n Node, plan *Plan) bool { return len(OpenRecursions(n, plan)) > 0 }

@@ -39,8 +39,8 @@ type Frame struct {
 // WindowCall is one use of a window function. All its columns but Out are the input's.
 type WindowCall struct {
 	Function WindowFunction `json:"function"`
-	// Args are an aggregate's arguments, or the value that is fetched. After that, Lag and Lead may have one to use where
-	// no row lies that far off.
+	// Args are an aggregate's arguments, or the value that is fetched. After that, Lag and Lead may have one to use
+	// where no row lies that far off.
 	Args        []Column    `json:"args,omitempty"`
 	N           Amount      `json:"n,omitzero"` // how far off the fetched value lies
 	IgnoreNulls bool        `json:"ignoreNulls,omitempty"`
@@ -83,7 +83,8 @@ func NewWindow(input Node, w Windowing) Node {
 
 // NumberRows adds row_number() OVER (PARTITION BY keys ORDER BY order).
 func NumberRows(input Node, keys []Column, order []SortKey, number Column) Node {
-	return NewWindow(input, Windowing{Keys: keys, Order: order, Calls: []WindowCall{{Function: RowNumber, Out: number}}})
+	calls := []WindowCall{{Function: RowNumber, Out: number}}
+	return NewWindow(input, Windowing{Keys: keys, Order: order, Calls: calls})
 }
 
 // WithInputs implements Node.

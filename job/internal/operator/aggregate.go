@@ -19,8 +19,8 @@ type AggregateCall struct {
 	Step     aggregate.Step
 	Inputs   []int // the arguments, or if the step takes a state, its columns
 
-	// With OrderBy, the function gets each group's rows in that order, and with Distinct only the first of those that are
-	// equal in it. A holistic function needs an order. The step must then be the whole work.
+	// With OrderBy, the function gets each group's rows in that order, and with Distinct only the first of those that
+	// are equal in it. A holistic function needs an order. The step must then be the whole work.
 	OrderBy  []int
 	Orders   []column.Order
 	Distinct bool

@@ -24,7 +24,7 @@ type JoinRange struct {
 type rangeKeys struct {
 	terms  []*column.Vector
 	orders []column.Order
-	breaks *column.Vector // for a strict inequality: what puts the table's key after the probing row's if the values tie
+	breaks *column.Vector // for a strict inequality: what puts the table's key last if the values tie
 }
 
 // appendKeys starts each key with some other terms, in one order.

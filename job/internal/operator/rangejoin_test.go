@@ -16,7 +16,8 @@ func rangeInput(r *rand.Rand, count, keys, values, length int) []row {
 	for i := range rows {
 		low := r.IntN(values)
 		high := low + r.IntN(3) + r.IntN(2)*r.IntN(2)*r.IntN(2)*(r.IntN(values/4+1)-2)
-		rows[i] = row{padded(r.IntN(keys), 0), padded(i, length), fmt.Sprintf("%05d", low), fmt.Sprintf("%05d", max(high, 0))}
+		rows[i] = row{padded(r.IntN(keys), 0), padded(i, length), fmt.Sprintf("%05d", low),
+			fmt.Sprintf("%05d", max(high, 0))}
 		if at := r.IntN(60); at < 4 && at != 1 {
 			rows[i][at] = null
 		}
@@ -37,7 +38,8 @@ func rangeCondition(t *testing.T, ranges []JoinRange) *expr.Predicate {
 	t.Helper()
 	var terms []*expr.Expr
 	for _, q := range ranges {
-		probe, table := expr.Column(expr.ID(q.Probe), column.Text.Type()), expr.Column(expr.ID(4+q.Table), column.Text.Type())
+		probe, table := expr.Column(expr.ID(q.Probe), column.Text.Type()),
+			expr.Column(expr.ID(4+q.Table), column.Text.Type())
 		op := map[bool]string{false: ">", true: "<"}[q.Above] + map[bool]string{false: "=", true: ""}[q.Strict]
 		branches := []*expr.Expr{expr.Comparison(op, probe, table)}
 		for value, passes := range map[*expr.Expr]bool{probe: q.ProbeNullPasses, table: q.TableNullPasses} {
@@ -86,7 +88,8 @@ func TestRangeJoinsAgreeWithAModelInAnyMemory(t *testing.T) {
 				!slices.ContainsFunc(spec.Ranges, func(q JoinRange) bool { return !q.holds(p, t) })
 		})
 		if slices.Sort(got.rows); !slices.Equal(got.rows, want) {
-			t.Errorf("seed %d, %+v, %+v: got %d rows, want %d", seed, spec.Returns, spec.Ranges, len(got.rows), len(want))
+			t.Errorf("seed %d, %+v, %+v: got %d rows, want %d", seed, spec.Returns, spec.Ranges, len(got.rows),
+				len(want))
 		}
 	}
 	if swept < 15 {
@@ -99,7 +102,8 @@ func TestARangeIndexOffersOnlyRowsThatMatch(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(1, 2))
 	spec := specOfKind(joinKinds[0], JoinInput{Types: textTypes(4)})
-	spec.Ranges = []JoinRange{{Probe: 2, Table: 2}, {Probe: 2, Table: 3, Above: true, Strict: true, TableNullPasses: true}}
+	spec.Ranges = []JoinRange{{Probe: 2, Table: 2},
+		{Probe: 2, Table: 3, Above: true, Strict: true, TableNullPasses: true}}
 	always, err := expr.CompilePredicate(expr.Bool(true), nil)
 	check(t, err)
 	spec.Tested, spec.Condition = []int{6, 7}, always

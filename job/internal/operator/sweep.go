@@ -13,7 +13,8 @@ import (
 // table need meet only the few zones of the probing rows that reach into it.
 //
 // A row has two bounds, which are order keys of the join's keys and then of an inequality: the first with the join's
-// keys ascending, the second descending. A pair matches only if neither of the table's is greater than the probing row's.
+// keys ascending, the second descending. A pair matches only if neither of the table's is greater than the probing
+// row's.
 type sweep struct {
 	*blockJoin
 	table, probe *sweepInput
@@ -48,7 +49,8 @@ func newSweep(j *blockJoin) *sweep {
 	input := func(in JoinInput, isTable bool, sortedBy int) *sweepInput {
 		return &sweepInput{
 			JoinInput: in, ranges: j.spec.Ranges, isTable: isTable, sortedBy: sortedBy, keys: newPicker(in.Keys),
-			sorter: j.space.newSort("sorting the rows of a range join", shuffle.Layout{Payload: in.Types, Ordered: true}),
+			sorter: j.space.newSort("sorting the rows of a range join",
+				shuffle.Layout{Payload: in.Types, Ordered: true}),
 			hashes: column.NewVector(column.Uint32.Type()), bounds: column.NewVector(column.Binary.Type()),
 		}
 	}
@@ -64,7 +66,10 @@ func (in *sweepInput) boundsOf(b *column.Batch, which int) *column.Vector {
 		return in.bounds
 	}
 	r := in.ranges[which]
-	at := map[bool]int{false: r.Probe, true: r.Table}[in.isTable]
+	at := r.Probe
+	if in.isTable {
+		at = r.Table
+	}
 	in.encoder.appendKeys(in.bounds, r, in.isTable, b.Columns[at], keys, order)
 	return in.bounds
 }

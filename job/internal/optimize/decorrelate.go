@@ -189,5 +189,6 @@ func (u *unnester) crossTotals(n *logical.Aggregate) logical.Node {
 	groups := logical.NewAggregate(p.node, keys, calls...)
 	joined := logical.NewJoin(logical.Left, u.left, groups, p.terms.substitute(u.local).and())
 	left := u.left.Columns()
-	return logical.NewProject(joined, slices.Concat(left, n.Columns()), slices.Concat(logical.References(left), results))
+	return logical.NewProject(joined, slices.Concat(left, n.Columns()),
+		slices.Concat(logical.References(left), results))
 }

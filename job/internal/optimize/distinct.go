@@ -8,8 +8,8 @@ import (
 	"github.com/tenon/tenon/job/internal/table"
 )
 
-// splitDistinct makes two aggregates of one that has calls with DISTINCT, so that both can have combiners. The first also
-// groups by the DISTINCT arguments and does the other calls in part, and the second finishes all.
+// splitDistinct makes two aggregates of one that has calls with DISTINCT, so that both can have combiners. The first
+// also groups by the DISTINCT arguments and does the other calls in part, and the second finishes all.
 //
 //	SELECT count(DISTINCT v), sum(w) FROM t  =>  SELECT count(v), sum(s) FROM (SELECT v, sum(w) s FROM t GROUP BY v)
 //

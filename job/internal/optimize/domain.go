@@ -56,8 +56,8 @@ func (u *unnester) newDomain() domain {
 	return d
 }
 
-// shareSource shares the part of n that has the outer columns. It looks below the nodes that attach other subqueries and
-// sources, so that one stored result serves them all.
+// shareSource shares the part of n that has the outer columns. It looks below the nodes that attach other subqueries
+// and sources, so that one stored result serves them all.
 func (u *unnester) shareSource(n logical.Node) (logical.Node, *logical.Ref) {
 	hasAll := func(input logical.Node) bool {
 		return len(logical.Among(input.Columns(), logical.IDs(u.columns))) == len(u.columns)

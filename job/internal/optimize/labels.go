@@ -18,7 +18,7 @@ func numberJoins(plan *logical.Plan, _ table.Tables) {
 	var number func(logical.Node) logical.Node
 	number = func(n logical.Node) logical.Node {
 		if join, ok := n.(*logical.Join); ok && join.Kind != logical.Mark && len(join.Expressions()) > 0 &&
-			logical.OpenRecursions(join, plan) == nil {
+			!logical.DependsOnRound(join, plan) {
 			count++
 			numbered := *join
 			numbered.Number = count
@@ -98,7 +98,8 @@ func addNames(names logical.Names, n logical.Node, tables table.Tables) {
 		}
 	case *logical.Window:
 		for _, call := range n.Calls {
-			name(call.Out, "%s(%s)", cmp.Or(call.Aggregation.Function, string(call.Function)), names.List("", call.Args))
+			name(call.Out, "%s(%s)", cmp.Or(call.Aggregation.Function, string(call.Function)),
+				names.List("", call.Args))
 		}
 	case *logical.Join:
 		if n.Kind == logical.Mark {

@@ -58,7 +58,8 @@ func (u *unnester) pull(n logical.Node) pulled {
 		} else if u.canPull(n) {
 			left, right := u.pull(n.Sides[0]), u.pull(n.Sides[1])
 			outer, own := factor(n.Condition).divide(u.isUsedBy)
-			return u.filtered(pulled{joinLike(n, left.node, right.node, own), left.terms}, append(right.terms, outer...))
+			return u.filtered(pulled{joinLike(n, left.node, right.node, own), left.terms},
+				append(right.terms, outer...))
 		}
 	}
 	d := u.newDomain()
@@ -185,7 +186,9 @@ func substituteIn(root logical.Node, replacements map[expr.ID]*expr.Expr) logica
 		case *logical.Join:
 			n.Condition = n.Condition.Substitute(replacements)
 		case *logical.Project:
-			n.Lists = each(n.Lists, func(list []*expr.Expr) []*expr.Expr { return terms(list).substitute(replacements) })
+			n.Lists = each(n.Lists, func(list []*expr.Expr) []*expr.Expr {
+				return terms(list).substitute(replacements)
+			})
 		}
 		return n
 	})

@@ -11,12 +11,12 @@ import (
 //	... UNION ALL SELECT e.child FROM found JOIN edges e ON e.parent = found.id  =>  edges is scanned once
 func hoistInvariants(plan *logical.Plan, _ table.Tables) {
 	changeTreesAndShare(plan, func(root logical.Node, s *sharer) logical.Node {
-		return s.hoist(root, logical.OpenRecursions(root, plan) != nil)
+		return s.hoist(root, logical.DependsOnRound(root, plan))
 	})
 }
 
 func (s *sharer) hoist(n logical.Node, repeats bool) logical.Node {
-	if _, isValues := n.(*logical.Values); repeats && !isValues && logical.OpenRecursions(n, s.plan) == nil {
+	if _, isValues := n.(*logical.Values); repeats && !isValues && !logical.DependsOnRound(n, s.plan) {
 		return s.share(s.hoist(n, false))
 	}
 	if r, ok := n.(*logical.Recursive); ok {

@@ -27,7 +27,9 @@ func joinWindowTotals(plan *logical.Plan, _ table.Tables) {
 
 func joinTotals(n *logical.Window, s *sharer) logical.Node {
 	rest := n.Windowing
-	rest.Calls = slices.DeleteFunc(slices.Clone(n.Calls), func(call logical.WindowCall) bool { return isTotal(n, call) })
+	rest.Calls = slices.DeleteFunc(slices.Clone(n.Calls), func(call logical.WindowCall) bool {
+		return isTotal(n, call)
+	})
 	if len(rest.Calls) == len(n.Calls) {
 		return n
 	}
@@ -36,7 +38,8 @@ func joinTotals(n *logical.Window, s *sharer) logical.Node {
 	var calls []logical.AggregateCall
 	for _, call := range n.Calls {
 		if isTotal(n, call) {
-			total := logical.AggregateCall{Aggregation: call.Aggregation, Args: call.Args, Out: []logical.Column{call.Out}}
+			total := logical.NewAggregateCall("", call.Out, call.Args...)
+			total.Aggregation = call.Aggregation
 			if f, _ := total.Bind(); f.Place == nil && !f.Collects {
 				total.Order = nil // It was only for DISTINCT.
 			}

@@ -80,7 +80,7 @@ func NextRound(from *Remainder, s Settings, outputs map[string]*Output) Round {
 
 	p.Plan.Shared, p.Plan.Outputs = nil, nil
 	for _, shared := range plan.Shared {
-		if logical.OpenRecursions(shared.Root.Node, plan) != nil { // Only its copies are computed.
+		if logical.DependsOnRound(shared.Root.Node, plan) { // Only its copies are computed.
 			p.Plan.Shared = append(p.Plan.Shared, shared)
 			continue
 		}

@@ -75,24 +75,19 @@ func (p *planner) advanceRecursions() {
 	if len(logical.All[*logical.Recursive](p.Plan)) == 0 {
 		return
 	}
-	a := advancer{planner: p}
-	for ; a.at < len(p.Plan.Shared); a.at++ {
-		root := a.advanceAll(p.Plan.Shared[a.at].Root.Node)
-		p.Plan.Shared[a.at].Root.Node = root
-	}
-	for i, output := range p.Plan.Outputs {
-		p.Plan.Outputs[i].Root.Node = a.advanceAll(output.Root.Node)
-	}
+	p.Plan.ChangeTrees(func(root logical.Node, share func(logical.Node) logical.ResultID) logical.Node {
+		return (&advancer{p, share}).advanceAll(root)
+	})
 }
 
 type advancer struct {
 	*planner
-	at int // where among the plan's Shared new ones go
+	add func(logical.Node) logical.ResultID // a shared result
 }
 
 func (a *advancer) advanceAll(n logical.Node) logical.Node {
 	r, ok := n.(*logical.Recursive)
-	if !ok || loopStep(r.ID, r.Step) != nil || logical.OpenRecursions(r, a.Plan) != nil {
+	if !ok || loopStep(r.ID, r.Step) != nil || logical.DependsOnRound(r, a.Plan) {
 		return tree.MapInputs(n, a.advanceAll)
 	}
 	next := *r
@@ -112,7 +107,11 @@ func (a *advancer) advanceAll(n logical.Node) logical.Node {
 		return &logical.Ref{Result: r.Result, ID: all, Sources: latest.Sources}
 	}
 	step := a.instance(r.Step, r.ID, map[logical.ResultID]logical.ResultID{}, func(n *logical.Previous) logical.Node {
-		return &logical.Ref{Result: n.Result, ID: map[bool]logical.ResultID{false: latest.ID, true: all}[n.All], Sources: latest.Sources}
+		read := &logical.Ref{Result: n.Result, ID: latest.ID, Sources: latest.Sources}
+		if n.All {
+			read.ID = all
+		}
+		return read
 	})
 	if r.Rounds > mostStagedRounds {
 		step = logical.NewFilter(step, expr.Failure(TooManyRounds(mostStagedRounds)))
@@ -146,11 +145,4 @@ func (a *advancer) instance(
 func (a *advancer) share(n logical.Node) logical.Node {
 	columns := n.Columns()
 	return &logical.Ref{Result: logical.Result{Out: columns}, ID: a.add(a.advanceAll(n)), Sources: columns}
-}
-
-func (a *advancer) add(definition logical.Node) logical.ResultID {
-	id := a.Plan.NewResult()
-	a.Plan.Shared = slices.Insert(a.Plan.Shared, a.at, logical.Shared{ID: id, Root: logical.Tree{Node: definition}})
-	a.at++
-	return id
 }

@@ -42,15 +42,16 @@ func (j joinPlanner) choose() part {
 	return j.shuffle(1)
 }
 
-// chooseWithoutKeys copies one side to every task, however large. A full join can copy neither, and runs in one task. So
-// does a range join that has no side to fit in memory, or else each task would sort all of one.
+// chooseWithoutKeys copies one side to every task, however large. A full join can copy neither, and runs in one task.
+// So does a range join that has no side to fit in memory, or else each task would sort all of one.
 func (j joinPlanner) chooseWithoutKeys() part {
 	copied := j.smallerSide()
 	if !j.Kind.CanCopy(copied) {
 		copied = 1 - copied
 	}
 	for _, side := range []int{copied, 1 - copied} {
-		if j.isMeasured(side) && j.Kind.CanCopy(side) && (j.Ranges == nil || j.tableBytes(side) <= j.BroadcastBudget()) {
+		if j.isMeasured(side) && j.Kind.CanCopy(side) &&
+			(j.Ranges == nil || j.tableBytes(side) <= j.BroadcastBudget()) {
 			return j.broadcast(side, "the join has no key")
 		}
 	}

@@ -27,8 +27,10 @@ type aggregateCall struct {
 	// rowOrder returns the order that the rows have without an ORDER BY of the call's own, if that must be restored.
 	rowOrder func() []orderKey
 	// place adds a call that lacks its result, unless it is there, and returns the result.
-	place func(call logical.AggregateCall, f aggregate.Function, newResult func() logical.Column) *expr.Expr
+	place func(call logical.AggregateCall, f aggregate.Function, newResult columnMaker) *expr.Expr
 }
+
+type columnMaker = func() logical.Column
 
 // groupAggregate binds an aggregate without OVER.
 func (c clause) groupAggregate(t *term) *expr.Expr {
@@ -47,7 +49,7 @@ func (c clause) groupAggregate(t *term) *expr.Expr {
 		clause: clause{block: c.block, name: "the argument of an aggregate", subqueries: &c.rows},
 		inputs: &g.inputs, rowOrder: c.inputOrder,
 	}
-	a.place = func(call logical.AggregateCall, _ aggregate.Function, newResult func() logical.Column) *expr.Expr {
+	a.place = func(call logical.AggregateCall, _ aggregate.Function, newResult columnMaker) *expr.Expr {
 		c.search(t.at, len(g.calls))
 		for _, earlier := range g.calls {
 			if call.Equal(earlier.Aggregation) && slices.Equal(call.Args, earlier.Args) {

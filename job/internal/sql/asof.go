@@ -39,7 +39,8 @@ func (b *binder) takeApart(at int, kind logical.JoinKind, left, right logical.No
 		}
 	}
 	if a.Op == "" {
-		panic(refuse(at, "an ASOF join needs a condition with <, <=, > or >= between its sides, such as a.time >= b.time"))
+		panic(refuse(at, "an ASOF join needs a condition with <, <=, > or >= between its sides, "+
+			"such as a.time >= b.time"))
 	}
 	return a
 }
@@ -70,8 +71,10 @@ func (b *binder) joinAsOf(at int, kind logical.JoinKind, left, right logical.Nod
 		return term == a.term || slices.Contains(a.filters, term)
 	})
 	fromStart := logical.Inequality{Sides: [2]*expr.Expr{value, start.Expr()}, Op: a.Op}
-	toEnd := logical.Inequality{Sides: [2]*expr.Expr{value, end.Expr()}, Op: opposites[a.Op], NullPasses: [2]bool{1: true}}
-	return logical.NewJoin(kind, ofLeft.over(left), stretches, expr.And(append(rest, fromStart.Term(), toEnd.Term())...))
+	toEnd := logical.Inequality{Sides: [2]*expr.Expr{value, end.Expr()}, Op: opposites[a.Op]}
+	toEnd.NullPasses[1] = true
+	rest = append(rest, fromStart.Term(), toEnd.Term())
+	return logical.NewJoin(kind, ofLeft.over(left), stretches, expr.And(rest...))
 }
 
 // joinNearest joins each left row with the first of those that meet any condition. It looks at all of them.

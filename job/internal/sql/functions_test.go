@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"regexp"
@@ -26,7 +27,8 @@ func TestTheListOfDuckDBsFunctionsIsCurrent(t *testing.T) {
 	if diff := cmp.Diff(names, strings.Fields(duckDBNames)); diff != "" {
 		t.Errorf("duckdb_functions.txt (-want +got):\n%s", diff)
 	}
-	for _, name := range scalarFunctions() {
+	for _, name := range slices.AppendSeq(append(scalarFunctions(), aggregateFunctions()...),
+		maps.Keys(windowFunctions)) {
 		if !slices.Contains(names, name) && !slices.Contains([]string{"coalesce", "if", "ifnull"}, name) {
 			t.Errorf("DuckDB has no function %s", name)
 		}
@@ -38,21 +40,23 @@ func TestTheManualListsEveryFunction(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, section, _ := strings.Cut(string(page), "\n## Functions\n")
-	section, _, _ = strings.Cut(section, "\n## ")
-	var listed []string
-	for _, firstCell := range regexp.MustCompile(`(?m)^\|[^|]*`).FindAllString(section, -1) {
-		for _, name := range regexp.MustCompile("`([a-z]\\w*)[^`]*`").FindAllStringSubmatch(firstCell, -1) {
-			listed = append(listed, name[1])
+	for heading, want := range map[string][]string{
+		"Functions":        slices.AppendSeq(append(scalarFunctions(), "extract"), maps.Keys(clockKeywords)),
+		"Aggregates":       aggregateFunctions(),
+		"Window functions": slices.Collect(maps.Keys(windowFunctions)),
+	} {
+		_, section, _ := strings.Cut(string(page), "\n## "+heading+"\n")
+		section, _, _ = strings.Cut(section, "\n## ")
+		var listed []string
+		for _, firstCell := range regexp.MustCompile(`(?m)^\|[^|]*`).FindAllString(section, -1) {
+			for _, name := range regexp.MustCompile("`([a-z]\\w*)[^`]*`").FindAllStringSubmatch(firstCell, -1) {
+				listed = append(listed, name[1])
+			}
 		}
-	}
-	want := append(scalarFunctions(), "extract")
-	for keyword := range clockKeywords {
-		want = append(want, keyword)
-	}
-	slices.Sort(want)
-	slices.Sort(listed)
-	if diff := cmp.Diff(slices.Compact(want), slices.Compact(listed)); diff != "" {
-		t.Errorf("docs/functions.md (-want +got):\n%s", diff)
+		slices.Sort(want)
+		slices.Sort(listed)
+		if diff := cmp.Diff(slices.Compact(want), slices.Compact(listed)); diff != "" {
+			t.Errorf("docs/functions.md, %s (-want +got):\n%s", heading, diff)
+		}
 	}
 }

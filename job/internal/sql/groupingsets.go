@@ -194,7 +194,8 @@ func (k *block) aggregateSets(at int, node logical.Node) logical.Node {
 		return k.aggregate(at, node)
 	}
 	node, g.inputs = g.inputs.over(node), extension{}
-	if slices.ContainsFunc(g.calls, func(call logical.AggregateCall) bool { return call.Distinct || call.Order != nil }) {
+	needsRows := func(call logical.AggregateCall) bool { return call.Distinct || call.Order != nil }
+	if slices.ContainsFunc(g.calls, needsRows) {
 		return k.copyIntoSets(at, node)
 	}
 	finest, _ := k.aggregate(at, node).(*logical.Aggregate)

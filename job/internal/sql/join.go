@@ -19,7 +19,8 @@ func (j *join) kind() logical.JoinKind {
 func (b *binder) join(j *join, left, right source, outer *clause) source {
 	kind := j.kind()
 	if (kind.KeepsUnmatched(1) || j.AsOf) && len(logical.Correlation(left.node, right.node)) > 0 {
-		panic(refuse(j.Pos.Offset, "the right side of a RIGHT, FULL or ASOF join can't use the columns of its left side"))
+		panic(refuse(j.Pos.Offset,
+			"the right side of a RIGHT, FULL or ASOF join can't use the columns of its left side"))
 	}
 	joined := source{scope: left.with(right.scope)}
 	keys := j.Using

@@ -227,7 +227,8 @@ func (a aggregateCall) withFraction() aggregateCall {
 	a.constant = a.setting(a.args[len(a.args)-1], column.Float64.Type(), "fraction")
 	if fraction := column.Cast[float64](a.constant.Data); len(fraction) == 1 && fraction[0] < 0 {
 		descending := a.order == nil || !a.order[0].order.Descending
-		a.constant, a.order = column.ScalarOf(-fraction[0]), []orderKey{{a.term.at, value, column.Order{Descending: descending}}}
+		a.constant = column.ScalarOf(-fraction[0])
+		a.order = []orderKey{{a.term.at, value, column.Order{Descending: descending}}}
 	}
 	return a
 }

@@ -88,7 +88,8 @@ func (w *window) terms() []*term {
 func (r *resolver) namedWindows(list []*namedWindow) {
 	r.windows = nil
 	for _, named := range list {
-		if slices.ContainsFunc(r.windows, func(w *namedWindow) bool { return sameName(w.Name.name(), named.Name.name()) }) {
+		isNamesake := func(w *namedWindow) bool { return sameName(w.Name.name(), named.Name.name()) }
+		if slices.ContainsFunc(r.windows, isNamesake) {
 			panic(refuse(named.Name.Pos.Offset, "WINDOW defines %q twice", named.Name.name()))
 		}
 		r.window(named.Window)

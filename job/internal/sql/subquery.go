@@ -36,7 +36,7 @@ func (s attachments) over(node logical.Node) logical.Node {
 // uses reports whether the joins need any column of a node.
 func (s attachments) uses(node logical.Node) bool {
 	return slices.ContainsFunc(s, func(a attachment) bool {
-		return len(logical.Among(node.Columns(), append(a.condition.AppendColumns(nil), logical.OuterColumns(a.right)...))) > 0
+		return len(logical.Among(node.Columns(), a.condition.AppendColumns(logical.OuterColumns(a.right)))) > 0
 	})
 }
 
@@ -139,7 +139,8 @@ func (c clause) joinSummary(t *term, sought []*expr.Expr) (matched, unknown *exp
 	}
 	rows, values := c.newColumn(column.Int64.Type()), c.newColumn(column.Int64.Type())
 	calls := []logical.AggregateCall{
-		logical.NewAggregateCall(count, rows), logical.NewAggregateCall(count, values, computed.add(c.binder, at, complete)),
+		logical.NewAggregateCall(count, rows),
+		logical.NewAggregateCall(count, values, computed.add(c.binder, at, complete)),
 	}
 	var tests []*expr.Expr
 	for _, function := range decisiveValues[t.name] {
@@ -168,7 +169,11 @@ func (c clause) scalar(t *term) *expr.Expr {
 	node := c.subquery(t, 1).node
 	value := node.Columns()[0]
 	if least, most := logical.RowBounds(node); most == 1 {
-		c.attach(t.at, map[int64]logical.JoinKind{0: logical.Left, 1: logical.Inner}[least], node)
+		kind := logical.Inner
+		if least == 0 {
+			kind = logical.Left
+		}
+		c.attach(t.at, kind, node)
 		return value.Expr()
 	}
 	rows, some := c.newColumn(column.Int64.Type()), c.newColumn(value.Type)
@@ -180,7 +185,7 @@ func (c clause) scalar(t *term) *expr.Expr {
 	}
 	node = logical.NewAggregate(node, nil, logical.NewAggregateCall(count, rows), pick)
 	only := c.newColumn(value.Type, value.Expr())
-	c.attach(t.at, logical.Inner,
-		logical.NewProject(node, []logical.Column{only}, []*expr.Expr{c.call(t.at, expr.OpSingle, rows.Expr(), some.Expr())}))
+	checked := c.call(t.at, expr.OpSingle, rows.Expr(), some.Expr())
+	c.attach(t.at, logical.Inner, logical.NewProject(node, []logical.Column{only}, []*expr.Expr{checked}))
 	return only.Expr()
 }

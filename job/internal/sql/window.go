@@ -88,7 +88,7 @@ func (c clause) windowCall(t *term) *expr.Expr {
 }
 
 // add adds a call that lacks its result, unless it is there, and returns the result.
-func (w windowCall) add(call logical.WindowCall, newResult func() logical.Column) *expr.Expr {
+func (w windowCall) add(call logical.WindowCall, newResult columnMaker) *expr.Expr {
 	window := w.window()
 	w.search(w.term.at, len(window.Calls))
 	if i := slices.IndexFunc(window.Calls, call.ComputesSameAs); i >= 0 {
@@ -132,8 +132,8 @@ func (w windowCall) ranking(function logical.WindowFunction) *expr.Expr {
 }
 
 func (w windowCall) countRows(f logical.Frame) *expr.Expr {
-	call := logical.WindowCall{Function: logical.Aggregated, Aggregation: logical.Aggregation{Function: count}, Frame: f}
-	return w.add(call, w.newInteger)
+	rows := logical.Aggregation{Function: count}
+	return w.add(logical.WindowCall{Function: logical.Aggregated, Aggregation: rows, Frame: f}, w.newInteger)
 }
 
 func (w windowCall) percentRank() *expr.Expr {
@@ -208,7 +208,7 @@ func (w windowCall) valueAtEnd(function logical.WindowFunction, aggregate string
 func (w windowCall) aggregate(t *term) *expr.Expr {
 	f := w.frame()
 	a := aggregateCall{clause: w.clause, inputs: &w.windows.inputs, rowOrder: func() []orderKey { return nil }}
-	a.place = func(call logical.AggregateCall, function aggregate.Function, newResult func() logical.Column) *expr.Expr {
+	a.place = func(call logical.AggregateCall, function aggregate.Function, newResult columnMaker) *expr.Expr {
 		in := w
 		switch {
 		case f == logical.Frame{} && (!function.OrderMatters || call.Order != nil):

@@ -15,7 +15,7 @@ func (b *binder) useWith(with *withQuery) relation {
 		return b.previous(b.recursions[with], false)
 	}
 	r := b.query(with.Query, b.withPlaces[with])
-	if logical.OuterColumns(r.node) != nil || logical.OpenRecursions(r.node, nil) != nil {
+	if logical.OuterColumns(r.node) != nil || logical.DependsOnRound(r.node, nil) {
 		return r
 	}
 	if b.withs[with] == 0 {
@@ -37,7 +37,7 @@ func allowRecursion(with *withQuery) {
 	for i, u := range slices.Backward(with.Query.Unions) {
 		if u.name() == "UNION" && !u.ByName {
 			with.Query.self = &selfReference{withQuery: &withQuery{Name: with.Name, Columns: with.Columns}, union: i}
-			with.Query.self.withQuery.self = with.Query.self
+			with.Query.self.self = with.Query.self
 		}
 		if u.name() != "INTERSECT" {
 			return
