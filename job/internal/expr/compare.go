@@ -216,8 +216,7 @@ func (w *wideBuffer) keys(v *column.Vector) []int128 {
 	case v.Type == interval:
 		w.values = column.Sized(w.values, v.Len)
 		for i, span := range column.Values[column.Span](v) {
-			days := int64(span.Months)*daysPerMonth + int64(span.Days)
-			w.values[i], _ = product(days, text.MicrosPerDay).Add(wide(span.Micros))
+			w.values[i], _ = duration(span)
 		}
 	case v.Type.Kind == column.Float32:
 		w.values = floatKeys(column.Sized(w.values, v.Len), column.Values[float32](v))
@@ -227,6 +226,11 @@ func (w *wideBuffer) keys(v *column.Vector) []int128 {
 		return w.widen(v)
 	}
 	return w.values
+}
+
+// duration returns the microseconds by which intervals are compared. They always fit.
+func duration(span column.Span) (int128, bool) {
+	return product(int64(span.Months)*daysPerMonth+int64(span.Days), text.MicrosPerDay).Add(wide(span.Micros))
 }
 
 func floatKeys[T float](keys []int128, values []T) []int128 {

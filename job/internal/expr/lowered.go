@@ -20,6 +20,8 @@ const (
 	// had, and says about how many distinct values they were.
 	OpSketch   = "sketch"
 	OpEstimate = "estimate"
+	// OpDuration gives a number that compares as an interval does.
+	OpDuration = "duration"
 
 	opOrderKey = "order_key"
 	opFail     = "fail"
@@ -31,6 +33,7 @@ func loweredFunctions() map[string]function {
 		OpTile:     fallible(3, takes(bigint, bigint), tile),
 		OpSketch:   {least: 1, most: 1, bind: bindSketch, kernel: sketchKernel, total: true},
 		OpEstimate: {least: 1, most: 1, bind: takes(bigint, bigint), kernel: estimateKernel, total: true},
+		OpDuration: infallible(1, takes(hugeint, interval), unary(yieldsNull, duration)),
 		opOrderKey: {kernel: orderKeyKernel, seesNulls: true, total: true},
 		opFail:     {kernel: always(fail)},
 	}

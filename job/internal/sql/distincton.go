@@ -19,7 +19,8 @@ func (k *block) distinctKeys(on []*expression, c clause) []orderKey {
 	})
 }
 
-// distinctOn keeps, of the rows that are equal in some keys, the first in an order.
+// distinctOn keeps, of the rows that are equal in some keys, the first in an order. It then gives that
+// order the columns that it has computed, so that random() is drawn once.
 func (k *block) distinctOn(node logical.Node, on, order []orderKey) logical.Node {
 	if len(on) == 0 {
 		return node
@@ -31,6 +32,11 @@ func (k *block) distinctOn(node logical.Node, on, order []orderKey) logical.Node
 		keys = appendNew(keys, computed.addKey(k.binder, key.at, "DISTINCT ON", key.value))
 	}
 	sortKeys := k.sortKeys(&computed, order)
+	for i, key := range order {
+		if key.value.IsVolatile() {
+			order[i].value = computed.add(k.binder, key.at, key.value).Expr()
+		}
+	}
 	node, number := k.numberRows(computed.over(node), keys, sortKeys)
 	return logical.NewFilter(node, k.call(on[0].at, expr.OpEqual, number.Expr(), bigint(1)))
 }

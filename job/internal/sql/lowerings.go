@@ -42,6 +42,8 @@ func init() {
 		"approx_count_distinct": aggregateCall.estimateDistinct,
 		"string_agg":            aggregateCall.concatenate,
 
+		minimum:         extreme(minimum, valueAtLeast),
+		maximum:         extreme(maximum, valueAtGreatest),
 		"arg_min":       atBestKey(valueAtLeast, true),
 		"arg_max":       atBestKey(valueAtGreatest, true),
 		valueAtLeast:    atBestKey(valueAtLeast, false),
@@ -151,12 +153,21 @@ func (a aggregateCall) setting(e *expr.Expr, t column.Type, what string) column.
 	return e.Value
 }
 
+// extreme lowers min or max, which for intervals must look at another value than it returns.
+func extreme(function, forIntervals string) func(aggregateCall) *expr.Expr {
+	return func(a aggregateCall) *expr.Expr {
+		if a.takes(1); a.args[0].Type.Kind == column.Interval {
+			return a.valueAt(forIntervals, a.sortable(a.term.at, a.term.name, a.args[0]), false)
+		}
+		return a.use(function, a.args[0])
+	}
+}
+
 // atBestKey lowers a function of a value and a key. An ORDER BY settles which of the rows with equal keys it takes.
 func atBestKey(function string, skipsNulls bool) func(aggregateCall) *expr.Expr {
 	return func(a aggregateCall) *expr.Expr {
-		a.bindFunction(function, a.args)
-		at, key := a.term.at, a.args[1]
-		a.checkOrder(at, key)
+		a.takes(2)
+		at, key := a.term.at, a.sortable(a.term.at, a.term.name, a.args[1])
 		if a.order != nil {
 			first := orderKey{at, key, column.Order{Descending: function == valueAtGreatest}}
 			ranked := a.keyOf(append([]orderKey{first}, a.order...))
@@ -179,13 +190,7 @@ func inOrder(function string, skipsNulls bool) func(aggregateCall) *expr.Expr {
 }
 
 func (b *binder) keyOf(order []orderKey) *expr.Expr {
-	values := each(order, func(key orderKey) *expr.Expr {
-		b.checkOrder(key.at, key.value)
-		if !key.value.Type.IsKey() {
-			panic(refuse(key.at, "ORDER BY is not supported for values of type %s", key.value.Type))
-		}
-		return key.value
-	})
+	values := each(order, func(key orderKey) *expr.Expr { return b.sortable(key.at, "ORDER BY", key.value) })
 	return expr.OrderKey(values, each(order, func(key orderKey) column.Order { return key.order }))
 }
 

@@ -90,12 +90,21 @@ func (k *block) ordinal(clause string, t *term) int {
 	return int(place) - 1
 }
 
+// sortable returns a value of a key's type that sorts as e does.
+func (b *binder) sortable(at int, use string, e *expr.Expr) *expr.Expr {
+	if e.Type.Kind == column.Interval {
+		return b.call(at, expr.OpDuration, e)
+	}
+	checkKey(at, use, e)
+	b.checkOrder(at, e)
+	return e
+}
+
 // sortKeys turns the keys into columns, and drops those that repeat an earlier one.
 func (b *binder) sortKeys(computed *extension, keys []orderKey) []logical.SortKey {
 	var sorted []logical.SortKey
 	for _, key := range keys {
-		b.checkOrder(key.at, key.value)
-		c := computed.addKey(b, key.at, "ORDER BY", key.value)
+		c := computed.add(b, key.at, b.sortable(key.at, "ORDER BY", key.value))
 		b.search(key.at, len(sorted))
 		if !slices.ContainsFunc(sorted, func(earlier logical.SortKey) bool { return earlier.Column == c }) {
 			sorted = append(sorted, logical.SortKey{Column: c, Order: key.order})

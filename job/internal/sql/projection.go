@@ -30,10 +30,14 @@ func (x *extension) add(b *binder, at int, e *expr.Expr) logical.Column {
 
 // addKey is add for a value that is to be compared or kept by an operator, which use names.
 func (x *extension) addKey(b *binder, at int, use string, e *expr.Expr) logical.Column {
+	checkKey(at, use, e)
+	return x.add(b, at, e)
+}
+
+func checkKey(at int, use string, e *expr.Expr) {
 	if !e.Type.IsKey() {
 		panic(refuse(at, "%s is not supported for values of type %s", use, e.Type))
 	}
-	return x.add(b, at, e)
 }
 
 // over returns input with the gathered columns added.
