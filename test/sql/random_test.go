@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -85,13 +86,12 @@ func runBatch(t *testing.T, from, to int) {
 	unanswered := 0
 	for _, tr := range trials {
 		want, err := readResult(filepath.Join(dir, tr.file("want")), tr.ordered())
-		if errors.Is(err, fs.ErrNotExist) {
+		if errors.Is(err, fs.ErrNotExist) && tr.err == nil {
 			unanswered++
 			t.Logf("DuckDB has no answer to query %d:\n%s\n%s", tr.number, tr.spec.Query, problems)
 			continue
 		}
-		check(t, err)
-		if err := tr.compare(dir, want); err != nil {
+		if err := cmp.Or(tr.err, err, tr.compare(dir, want)); err != nil {
 			t.Errorf("-seed %d -only %d: %+v %+v\n%s\n%v",
 				*seed, tr.number, tr.spec.Tuning, tr.spec.Resources, tr.spec.Query, err)
 		}
@@ -120,9 +120,6 @@ func (tr trial) ordered() bool {
 }
 
 func (tr trial) compare(dir string, want result) error {
-	if tr.err != nil {
-		return tr.err
-	}
 	got, err := readResult(filepath.Join(dir, tr.file("got")), tr.ordered())
 	if err != nil {
 		return fmt.Errorf("DuckDB can't read the output: %w", err)

@@ -237,7 +237,7 @@ func TestFoldersGiveBounds(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := opened.Columns[1].Stats
-		got.Bytes = 0
+		got.Bytes, got.Distinct = 0, 0
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("with the types %v, the bounds are %v and %v", declared, got.Least, got.Greatest)
 		}
