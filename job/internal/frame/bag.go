@@ -11,13 +11,14 @@ type bag struct {
 	most     []int64 // the greatest count below each node; nil unless it is needed
 }
 
-func newBag(ranks int, distinct, findsCommonest bool) *bag {
-	b := &bag{leaves: 1 << bits.Len(uint(ranks)), distinct: distinct, counts: make([]int64, ranks)}
-	b.totals = make([]int64, 2*b.leaves)
+// reset leaves the bag empty.
+func (b *bag) reset(ranks int, distinct, findsCommonest bool) {
+	zeros := func(buffer []int64, count int) []int64 { return append(buffer[:0], make([]int64, count)...) }
+	b.leaves, b.distinct = 1<<bits.Len(uint(ranks)), distinct
+	b.counts, b.totals = zeros(b.counts, ranks), zeros(b.totals, 2*b.leaves)
 	if findsCommonest {
-		b.most = make([]int64, 2*b.leaves)
+		b.most = zeros(b.most, 2*b.leaves)
 	}
-	return b
 }
 
 // change adds 1 or -1 to a rank's count, and reports whether the value has thus come or gone.

@@ -125,3 +125,16 @@ func TestTheWorkForARowDoesNotGrowWithItsFrame(t *testing.T) {
 		}
 	}
 }
+
+func TestASliderHoldsOnlyAFewFrames(t *testing.T) {
+	t.Parallel()
+	p := randomPartitions(t, rand.New(rand.NewPCG(1, 2)), bigint, 150_000, 1<<30)
+	p.Account = memory.NewPool(6<<20).Account("the slider", 0)
+	f, err := aggregate.Bind("mode", aggregate.Call{Args: []column.Type{bigint}})
+	check(t, err)
+	_, err = new(Evaluator).Evaluate(p, Call{
+		Function: f, Args: []int{0}, OrderBy: []int{0}, Orders: []column.Order{{}},
+		Frame: Frame{Shape: Shape{Unit: Rows, Edges: [2]Edge{Preceding, Current}}, Offsets: [2]Amount{{-1, 4000}}},
+	})
+	check(t, err)
+}

@@ -12,8 +12,8 @@ import (
 )
 
 // slider computes an aggregate that needs its frame's values in order, or each once. It loads and ranks all that some
-// rows' frames cover, and then moves a bag from frame to frame. It takes as many rows at a time as it last loaded, so
-// that each is loaded only a few times.
+// rows' frames cover, and then moves a bag from frame to frame. It takes about as many rows at a time as a frame has,
+// so that each is loaded only a few times.
 type slider struct {
 	Call
 	frames  *frames
@@ -22,12 +22,13 @@ type slider struct {
 	results *paged.Vector
 	step    int
 
-	loaded  span
-	args    column.Batch
-	ranks   []uint32 // of each loaded row, or skipped
-	holders []uint32 // for each rank, a loaded row that has it
-	bag     *bag
-	held    []span // by the bag, of each part of the frame
+	loaded      span
+	args, batch column.Batch
+	keys        *column.Vector
+	ranks       []uint32 // of each loaded row, or skipped
+	holders     []uint32 // for each rank, a loaded row that has it
+	bag         bag
+	held        []span // by the bag, of each part of the frame
 }
 
 const (
@@ -47,6 +48,7 @@ func (s *slider) evaluate(p *Partitions) (*paged.Vector, error) {
 			return (&wideQuantile{Call: s.Call}).evaluate(p, s.frames)
 		}
 	}
+	s.args, s.keys = *column.NewBatch(s.Function.Args), column.NewVector(column.Binary.Type())
 	finish := s.aggregateDistinct
 	if s.Function.Place != nil {
 		finish = s.pickPlaces
@@ -54,7 +56,7 @@ func (s *slider) evaluate(p *Partitions) (*paged.Vector, error) {
 		finish = s.collect
 	}
 	for s.frames.start(p); !s.frames.done(); {
-		if err := s.frames.advance(max(s.step, int(s.loaded.to-s.loaded.from))); err != nil {
+		if err := s.frames.advance(max(s.step, int(s.loaded.to-s.loaded.from)-s.frames.count)); err != nil {
 			return nil, err
 		}
 		if err := s.load(inputs); err != nil {
@@ -80,20 +82,19 @@ func (s *slider) load(inputs paged.Columns) error {
 	if err := s.account.Hold(s.before + length*rankBytes + max(length, s.frames.count)*frameBytes); err != nil {
 		return err
 	}
-	s.args = column.Batch{Rows: length}
-	for _, arg := range inputs[:len(s.Args)] {
-		s.args.Columns = append(s.args.Columns, column.NewVector(arg.Type))
-	}
-	keys, reserved := column.NewVector(column.Binary.Type()), s.before+length*(rankBytes+frameBytes)
-	err := inputs.Scan(new(column.Batch), s.loaded.from, s.loaded.to, func(b *column.Batch) error {
+	s.args.Reset()
+	s.keys.Reset()
+	s.args.Rows = length
+	reserved := s.before + length*(rankBytes+frameBytes)
+	err := inputs.Scan(&s.batch, s.loaded.from, s.loaded.to, func(b *column.Batch) error {
 		for i, v := range s.args.Columns {
 			v.AppendRange(b.Columns[i], 0, b.Rows)
 		}
-		column.AppendOrderKeys(keys, b.Columns[len(s.Args):], s.Orders, b.Rows)
-		return s.account.Hold(reserved + s.args.Size() + keys.Size())
+		column.AppendOrderKeys(s.keys, b.Columns[len(s.Args):], s.Orders, b.Rows)
+		return s.account.Hold(reserved + s.args.Size() + s.keys.Size())
 	})
 	if err == nil {
-		s.rank(keys)
+		s.rank(s.keys)
 	}
 	return err
 }
@@ -112,7 +113,7 @@ func (s *slider) rank(keys *column.Vector) {
 			s.ranks[row], s.holders = uint32(last+1), append(s.holders, row)
 		}
 	}
-	s.bag = newBag(len(s.holders), s.Distinct, s.Function.NeedsCommonest)
+	s.bag.reset(len(s.holders), s.Distinct, s.Function.NeedsCommonest)
 	s.held = slices.Repeat([]span{{s.loaded.from, s.loaded.from}}, len(s.frames.parts))
 }
 

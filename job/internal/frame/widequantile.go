@@ -19,7 +19,7 @@ type wideQuantile struct {
 	ranks  *paged.Vector // by position; NULL where the value is
 
 	present []uint64 // a bit for each rank
-	words   *bag     // how many bits each of those has
+	words   bag      // how many bits each of those has
 	err     error
 }
 
@@ -48,7 +48,8 @@ func (q *wideQuantile) evaluate(p *Partitions, f *frames) (*paged.Vector, error)
 	if err := q.rank(p); err != nil {
 		return nil, err
 	}
-	q.present, q.words = make([]uint64, words), newBag(words, false, false)
+	q.present = make([]uint64, words)
+	q.words.reset(words, false, false)
 	results, held := p.Cache.NewVector(q.sorted.Type), make([]span, mostParts)
 	var low, high column.Vector
 	var lows, highs []int64
