@@ -38,8 +38,7 @@ func (c connection) texts(sql string) (values []string, err error) {
 	if duckdb.ColumnType(&result, 0) != duckdb.TypeVarchar {
 		return nil, nil
 	}
-	for i := range duckdb.ResultChunkCount(result) {
-		chunk := duckdb.ResultGetChunk(result, i)
+	for chunk := duckdb.FetchChunk(result); chunk.Ptr != nil; chunk = duckdb.FetchChunk(result) {
 		first := (*duckdb.StringT)(duckdb.VectorGetData(duckdb.DataChunkGetVector(chunk, 0)))
 		cells := unsafe.Slice(first, duckdb.DataChunkGetSize(chunk))
 		for row := range cells {
