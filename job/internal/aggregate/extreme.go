@@ -21,14 +21,21 @@ func (p preference) replaces(order int) bool {
 	return p == least && order < 0 || p != least && order > 0 || p == latestGreatest && order == 0
 }
 
+func (c Call) checkOneSortable() error {
+	switch {
+	case len(c.Args) != 1:
+		return errOneArgument
+	case !c.Args[0].IsKey():
+		return notSortable(c.Args[0])
+	}
+	return nil
+}
+
 // extremeOf binds min or max.
 func extremeOf(p preference) func(Call) (Function, error) {
 	return func(c Call) (Function, error) {
-		switch {
-		case len(c.Args) != 1:
-			return Function{}, errOneArgument
-		case !c.Args[0].IsKey():
-			return Function{}, notSortable(c.Args[0])
+		if err := c.checkOneSortable(); err != nil {
+			return Function{}, err
 		}
 		return Function{
 			Args: c.Args, State: c.Args, Result: c.Args[0], Extreme: true,

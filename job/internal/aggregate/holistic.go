@@ -10,11 +10,8 @@ import (
 
 // holistic returns a function of one sortable value.
 func holistic(c Call, place func(Tally) float64) (Function, error) {
-	switch {
-	case len(c.Args) != 1:
-		return Function{}, errOneArgument
-	case !c.Args[0].IsKey():
-		return Function{}, notSortable(c.Args[0])
+	if err := c.checkOneSortable(); err != nil {
+		return Function{}, err
 	}
 	return Function{Args: c.Args, Result: c.Args[0], Place: place}, nil
 }

@@ -54,7 +54,8 @@ func newSweep(j *blockJoin) *sweep {
 			hashes: column.NewVector(column.Uint32.Type()), bounds: column.NewVector(column.Binary.Type()),
 		}
 	}
-	return &sweep{blockJoin: j, table: input(j.spec.Table, true, 0), probe: input(j.spec.Probe, false, 1)}
+	last := min(1, len(j.spec.Ranges)-1)
+	return &sweep{blockJoin: j, table: input(j.spec.Table, true, 0), probe: input(j.spec.Probe, false, last)}
 }
 
 // boundsOf returns one bound of each row, valid until the next call.
@@ -76,7 +77,7 @@ func (in *sweepInput) boundsOf(b *column.Batch, which int) *column.Vector {
 
 func (in *sweepInput) add(b *column.Batch) error {
 	clear(column.Resize[uint32](in.hashes, b.Rows))
-	return in.sorter.Add(sideBySide(&in.placed, b, in.hashes, in.boundsOf(b, min(in.sortedBy, len(in.ranges)-1))))
+	return in.sorter.Add(sideBySide(&in.placed, b, in.hashes, in.boundsOf(b, in.sortedBy)))
 }
 
 // drain emits the sorted rows, with the table's least bounds among them, or the probing input's greatest.
@@ -87,7 +88,7 @@ func (in *sweepInput) drain(emit func(b *column.Batch, extremes [2][]byte) error
 		var extremes [2][]byte
 		for which := range extremes {
 			bounds := b.Columns[len(in.Types)+1]
-			if which != min(in.sortedBy, len(in.ranges)-1) {
+			if which != in.sortedBy {
 				bounds = in.boundsOf(&in.rows, which)
 			}
 			extreme := bounds.Bytes(0)
