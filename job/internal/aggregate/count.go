@@ -1,6 +1,10 @@
 package aggregate
 
-import "github.com/tenon/tenon/job/internal/column"
+import (
+	"bytes"
+
+	"github.com/tenon/tenon/job/internal/column"
+)
 
 // bindCount counts the values that are not NULL, or without an argument, the rows.
 func bindCount(c Call) (Function, error) {
@@ -18,6 +22,13 @@ type counter struct{ fixedState }
 
 func (c *counter) Update(groups []uint32, args []*column.Vector) {
 	counts := column.Values[int64](c.fetch(groups)[0])
+	if len(counts) == 1 {
+		counts[0] += int64(len(groups))
+		if len(args) > 0 {
+			counts[0] -= int64(bytes.Count(column.Cast[byte](args[0].Nulls), []byte{1}))
+		}
+		return
+	}
 	if len(args) == 0 || len(args[0].Nulls) == 0 {
 		for _, group := range groups {
 			counts[group]++

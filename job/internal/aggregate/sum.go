@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -59,12 +60,7 @@ func (s *exactSum) Update(groups []uint32, args []*column.Vector) {
 	state, arg := s.fetch(groups)[0], args[0]
 	sums, empty := column.Values[column.Int128](state), state.Nulls
 	if arg.Type.Width() == 8 { // 2^64 such values would be needed to overflow.
-		for row, value := range column.Values[int64](arg) {
-			if group := groups[row]; !arg.IsNull(row) {
-				sums[group], _ = sums[group].Add(column.Int128Of(value))
-				empty[group] = false
-			}
-		}
+		addWords(sums, column.Cast[uint8](empty), groups, column.Values[int64](arg), column.Cast[uint8](arg.Nulls))
 		return
 	}
 	for row, value := range column.Values[column.Int128](arg) {
@@ -74,6 +70,40 @@ func (s *exactSum) Update(groups []uint32, args []*column.Vector) {
 			empty[group], s.overflowed = false, s.overflowed || !fits
 		}
 	}
+}
+
+func addWords(sums []column.Int128, empty []uint8, groups []uint32, values []int64, nulls []uint8) {
+	groups = groups[:len(values)]
+	switch {
+	case len(nulls) > 0:
+		nulls = nulls[:len(values)]
+		for row, value := range values {
+			group, null := int(groups[row]), nulls[row]
+			addWord(column.At(sums, group), value&(int64(null)-1))
+			*column.At(empty, group) &= null
+		}
+	case len(sums) == 1:
+		sum := sums[0]
+		for _, value := range values {
+			addWord(&sum, value)
+		}
+		sums[0], empty[0] = sum, empty[0]&uint8(1-min(len(values), 1))
+	case len(empty) < len(values) && !slices.Contains(empty, 1):
+		for row, value := range values {
+			addWord(column.At(sums, int(groups[row])), value)
+		}
+	default:
+		for row, value := range values {
+			addWord(&sums[groups[row]], value)
+			*column.At(empty, int(groups[row])) = 0
+		}
+	}
+}
+
+func addWord(sum *column.Int128, value int64) {
+	lo, carry := bits.Add64(sum.Lo, uint64(value), 0)
+	hi, _ := bits.Add64(uint64(sum.Hi), uint64(value>>63), carry)
+	sum.Lo, sum.Hi = lo, int64(hi)
 }
 
 func (s *exactSum) Merge(groups []uint32, state []*column.Vector) { s.Update(groups, state) }

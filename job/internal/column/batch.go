@@ -1,6 +1,9 @@
 package column
 
-import "slices"
+import (
+	"slices"
+	"unsafe"
+)
 
 // Whoever makes batches for an operator keeps them to about this size, so that they stay in the CPU's cache and an
 // operator's scratch memory is bounded. A single row may be larger.
@@ -82,8 +85,27 @@ func (b *Batch) SetView(src *Batch, from, to int) {
 func (b *Batch) SetSelection(src *Batch, rows []uint32) {
 	b.Rows, b.Columns = len(rows), resizeVectors(b.Columns, len(src.Columns))
 	for i, v := range src.Columns {
-		b.Columns[i].SetSelection(v, rows)
+		var indices []uint32
+		if like := src.withSameIndices(i); like >= 0 {
+			indices = b.Columns[like].Indices()
+		}
+		b.Columns[i].setSelection(v, rows, indices)
 	}
+}
+
+// withSameIndices returns one of the last few columns before an encoded one that shares its indices, as those of one
+// side of a join do, or -1.
+func (b *Batch) withSameIndices(i int) int {
+	const mostTried = 16
+	if v := b.Columns[i]; v.encoding > Constant {
+		for at := i - 1; at >= max(i-mostTried, 0); at-- {
+			if other := b.Columns[at]; other.encoding > Constant &&
+				unsafe.SliceData(other.Indices()) == unsafe.SliceData(v.Indices()) {
+				return at
+			}
+		}
+	}
+	return -1
 }
 
 // Flat returns b if all its columns are flat, and otherwise a read-only batch of their flat copies, which is valid

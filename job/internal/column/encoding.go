@@ -20,9 +20,10 @@ const (
 
 // indirection is the state of an encoded vector. Its buffers are used again for each batch.
 type indirection struct {
-	base       *Vector
-	indices    []uint32
-	dictionary *Dictionary
+	base        *Vector
+	indices     []uint32
+	dictionary  *Dictionary
+	hasOwnNulls bool
 
 	flat      *Vector // the rows, if flattened
 	flattened bool
@@ -48,6 +49,9 @@ func (v *Vector) Dictionary() *Dictionary {
 	return v.indirect.dictionary
 }
 
+// HasOwnNulls is false only if an encoded vector's rows are NULL just where their rows of Base are.
+func (v *Vector) HasOwnNulls() bool { return len(v.Nulls) > 0 && v.encoded().hasOwnNulls }
+
 func (v *Vector) encoded() *indirection {
 	if v.encoding == Flat {
 		panic("column: a flat vector is used as an encoded one")
@@ -72,7 +76,7 @@ func (v *Vector) scratch() *indirection {
 func (v *Vector) encode(encoding Encoding, base *Vector, d *Dictionary, indices []uint32, nulls []bool) {
 	base.mustBeFlat()
 	x := v.scratch()
-	x.base, x.indices, x.dictionary, x.flattened = base, indices, d, false
+	x.base, x.indices, x.dictionary, x.flattened, x.hasOwnNulls = base, indices, d, false, true
 	*v = Vector{Type: base.Type, Len: len(indices), Nulls: nulls, encoding: encoding, indirect: x}
 }
 
@@ -93,6 +97,7 @@ func (v *Vector) SetConstant(value *Vector, count int) {
 
 // SetDictionary makes v the given entries of a dictionary. nulls is empty, or flags further rows as NULL.
 func (v *Vector) SetDictionary(d *Dictionary, indices []uint32, nulls []bool) {
+	hasOwnNulls := len(nulls) > 0
 	if len(d.Values.Nulls) > 0 {
 		either := v.scratch().gatherNulls(d.Values.Nulls, indices)
 		for row, null := range nulls {
@@ -101,11 +106,15 @@ func (v *Vector) SetDictionary(d *Dictionary, indices []uint32, nulls []bool) {
 		nulls = either
 	}
 	v.encode(DictionaryEncoded, d.Values, d, indices, nulls)
+	v.indirect.hasOwnNulls = hasOwnNulls
 }
 
 // SetSelection makes v the given rows of another vector, in that order, and copies no value. A constant or a
 // dictionary stays one.
-func (v *Vector) SetSelection(src *Vector, rows []uint32) {
+func (v *Vector) SetSelection(src *Vector, rows []uint32) { v.setSelection(src, rows, nil) }
+
+// setSelection takes the indices that the rows have in src, if they are known.
+func (v *Vector) setSelection(src *Vector, rows, indices []uint32) {
 	x := v.scratch()
 	nulls := x.gatherNulls(src.Nulls, rows)
 	switch src.encoding {
@@ -114,9 +123,13 @@ func (v *Vector) SetSelection(src *Vector, rows []uint32) {
 	case Constant:
 		v.encode(Constant, src.Base(), nil, zeros(len(rows)), nulls)
 	default:
-		x.ownIndices = Sized(x.ownIndices, len(rows))
-		gather(x.ownIndices, src.Indices(), rows)
-		v.encode(src.encoding, src.Base(), src.Dictionary(), x.ownIndices, nulls)
+		if indices == nil {
+			x.ownIndices = Sized(x.ownIndices, len(rows))
+			gather(x.ownIndices, src.Indices(), rows)
+			indices = x.ownIndices
+		}
+		v.encode(src.encoding, src.Base(), src.Dictionary(), indices, nulls)
+		x.hasOwnNulls = src.indirect.hasOwnNulls
 	}
 }
 

@@ -236,6 +236,7 @@ func (v *Vector) setView(src *Vector, from, to int) {
 	}
 	if src.encoding != Flat {
 		v.encode(src.encoding, src.Base(), src.Dictionary(), src.Indices()[from:to], nulls)
+		v.indirect.hasOwnNulls = src.indirect.hasOwnNulls
 		return
 	}
 	view := Vector{Type: src.Type, Len: to - from, Data: src.Data, Nulls: nulls, indirect: v.indirect}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/memory"
 	"github.com/tenon/tenon/job/internal/operator"
 	"github.com/tenon/tenon/job/internal/physical"
 	"github.com/tenon/tenon/job/internal/shuffle"
@@ -36,12 +37,32 @@ func (p *Process) loadBroadcasts(ctx context.Context) error {
 		if err := tables.Reserve(int(size)); err != nil {
 			return err
 		}
-		b.table = operator.NewJoinTable(b.spec, int(measured.Rows), measured.Sizes)
+		b.table = operator.NewJoinTable(b.spec, int(measured.Rows), measured.Sizes, p.denseBounds(b, tables))
 		if err := p.fill(ctx, b); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// denseBounds returns those of a table's one key, if it is an integer and an index of all within them is small enough.
+func (p *Process) denseBounds(b *broadcast, tables *memory.Account) *operator.Bounds {
+	if len(b.spec.Table.Keys) != 1 || len(b.spec.Strict) != 1 || b.read.KeepUnmatched {
+		return nil
+	}
+	key := b.read.Columns[b.spec.Table.Keys[0]]
+	e, known := b.read.ExtremesOf(key, p.Outputs)
+	if !known || e.Span() >= math.MaxUint32 || !slices.Contains(b.read.Strict, key) {
+		return nil
+	}
+	const slotBytes, rowsPerPage = 12, 64
+	rows := b.read.Gather(p.Outputs).Rows
+	// It takes the place of the slots. A little more is no harm, unless most of its pages would stay empty.
+	excess := int64(operator.DenseIndexBytes(e.Span())) - slotBytes*rows
+	if excess > min(p.Resources.Budget()/64, 16<<10+rows*4096/rowsPerPage) || tables.Reserve(int(max(excess, 0))) != nil {
+		return nil
+	}
+	return new(operator.Bounds(e))
 }
 
 // fitsOneTable reports whether 32 bits can number the rows and the bytes of each column.

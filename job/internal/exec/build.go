@@ -54,9 +54,11 @@ func (w *worker) build(n physical.Node, next operator.Operator, needsEnds bool) 
 	case *physical.SortMergeJoin:
 		return w.buildSortMergeJoin(n, next)
 	case *physical.Aggregate:
-		needsEnds = len(n.Keys) > 0
+		needsEnds, w.narrows = len(n.Keys) > 0, true
 	case *physical.Combiner:
-		needsEnds = false
+		needsEnds, w.narrows = false, true
+	case *physical.Filter:
+		w.narrows = true
 	}
 	input := n.Inputs()[0]
 	first, err := w.newOperator(n, input.Columns(), next)
@@ -72,11 +74,13 @@ func (w *worker) newOperator(
 ) (operator.Operator, error) {
 	switch n := n.(type) {
 	case *physical.Exchange:
-		return w.writeRuns(n.Shuffle.Layout(), placerSpec(input, n.Shuffle), n.Shuffle.Keep), nil
+		return w.writeRuns(n.Shuffle, placerSpec(input, n.Shuffle)), nil
 	case *physical.BuildFilter:
 		return w.writeFilter(positions(input, n.Keys()), n.Bytes), nil
 	case *physical.Write:
 		return w.writeOutput(), nil
+	case *physical.Sieve:
+		return operator.NewSieve(w.sieve, next), nil
 	case *physical.Filter:
 		return w.newFilter(n, next)
 	case *physical.Project:
@@ -167,6 +171,7 @@ func (w *worker) buildBroadcastJoin(n *physical.BroadcastJoin, next operator.Ope
 	if err != nil {
 		return err
 	}
+	spec.Refers, w.narrows = w.narrows, w.narrows || !n.Kind.KeepsUnmatched(0)
 	return w.build(n.Sides[0], w.counted(n.Number, w.joinBroadcast(spec, needsEnds, next)), needsEnds)
 }
 
@@ -211,15 +216,10 @@ func joinSpec(n physical.JoinSpec) (operator.JoinSpec, error) {
 }
 
 func placerSpec(input []logical.Column, s *physical.Shuffle) operator.PlacerSpec {
-	spec := operator.PlacerSpec{
+	return operator.PlacerSpec{
 		Payload: positions(input, s.Columns), Keys: positions(input, s.Keys),
 		OrderBy: positions(input, logical.SortColumns(s.Order)), Orders: orders(s.Order),
-		Strict: positions(input, s.Strict), KeepUnmatched: s.KeepUnmatched, Spread: s.Spread,
+		Strict: positions(input, s.Strict), KeepUnmatched: s.KeepUnmatched, Spread: s.Spread, Unsorted: s.ByRuns,
+		Bounded: positions(input, s.Bounded()), CountsKeys: s.ForJoin && len(s.Keys) == 1,
 	}
-	if s.ForJoin {
-		for _, key := range s.Keys {
-			spec.Bounded = append(spec.Bounded, physical.HasExtremes(key.Type))
-		}
-	}
-	return spec
 }

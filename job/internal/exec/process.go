@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tenon/tenon/job/internal/memory"
+	"github.com/tenon/tenon/job/internal/operator"
 	"github.com/tenon/tenon/job/internal/physical"
 	"github.com/tenon/tenon/job/internal/shuffle"
 	"github.com/tenon/tenon/job/internal/spill"
@@ -41,6 +42,7 @@ type Process struct {
 	sources    []*shuffle.Source   // by read
 	broadcasts []*broadcast
 	filter     shuffle.Filter
+	sieve      []operator.SieveTest
 
 	pool        *memory.Pool
 	workerBytes int                 // what the pool has left for all workers together
@@ -67,6 +69,11 @@ func Start(ctx context.Context, in Inputs) (*Process, error) {
 	if name := in.Stage.Filter(); name != "" {
 		if err := p.loadFilter(ctx, in.Outputs[name].Filter); err != nil {
 			return nil, err
+		}
+	}
+	for _, sieve := range physical.All[*physical.Sieve](in.Stage) {
+		if err := p.loadSieve(ctx, sieve); err != nil {
+			return nil, fmt.Errorf("load keys: %w", err)
 		}
 	}
 	if err := p.loadBroadcasts(ctx); err != nil {

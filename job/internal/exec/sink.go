@@ -103,19 +103,24 @@ func (s *filterSink) Finish() error {
 
 func (s *filterSink) discard() {}
 
-// runSink sorts placed rows into runs.
+// runSink writes placed rows as runs.
 type runSink struct {
 	unpartitioned
 	w       *worker
-	layout  shuffle.Layout
-	keep    int64
+	shuffle *physical.Shuffle
 	account *memory.Account
 	placer  *operator.Placer
-	sorter  *shuffle.Sorter
+	runs    runWriter
 }
 
-func (w *worker) writeRuns(layout shuffle.Layout, spec operator.PlacerSpec, keep int64) operator.Operator {
-	s := &runSink{w: w, layout: layout, keep: keep}
+type runWriter interface {
+	Add(*column.Batch) error
+	Close() (shuffle.Summary, error)
+	Discard()
+}
+
+func (w *worker) writeRuns(written *physical.Shuffle, spec operator.PlacerSpec) operator.Operator {
+	s := &runSink{w: w, shuffle: written}
 	s.account = w.sinkAccount("the sort buffer")
 	spec.Filter = w.filter
 	s.placer, w.sink = operator.NewPlacer(spec, w.pool.Account("a batch of sort keys", 0), s), s
@@ -124,16 +129,21 @@ func (w *worker) writeRuns(layout shuffle.Layout, spec operator.PlacerSpec, keep
 
 func (s *runSink) open() error {
 	to, err := s.w.destination(s.account)
-	s.account.Want(s.w.Stage.RunBytes(math.MaxInt))
-	s.sorter = shuffle.NewSorter(s.w.ctx, to, s.layout, s.account, s.keep)
+	layout, runBytes := s.shuffle.Layout(), s.w.Stage.RunBytes(math.MaxInt)
+	if s.shuffle.ByRuns {
+		s.runs = shuffle.NewAppender(s.w.ctx, to, layout, s.account, runBytes)
+		return err
+	}
+	s.account.Want(runBytes)
+	s.runs = shuffle.NewSorter(s.w.ctx, to, layout, s.account, s.shuffle.Keep)
 	return err
 }
 
-func (s *runSink) Push(b *column.Batch) error { return s.sorter.Add(b) }
+func (s *runSink) Push(b *column.Batch) error { return s.runs.Add(b) }
 
 func (s *runSink) Finish() error {
-	summary, err := s.sorter.Close()
-	written := &physical.Output{Summary: summary, Dropped: s.placer.Dropped}
+	summary, err := s.runs.Close()
+	written := &physical.Output{Summary: summary, Dropped: s.placer.Dropped, Keys: s.placer.Keys}
 	for _, bounds := range s.placer.Bounds {
 		written.Extremes = append(written.Extremes, physical.Extremes(bounds))
 	}
@@ -141,4 +151,4 @@ func (s *runSink) Finish() error {
 	return err
 }
 
-func (s *runSink) discard() { s.sorter.Discard() }
+func (s *runSink) discard() { s.runs.Discard() }

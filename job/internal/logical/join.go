@@ -43,6 +43,15 @@ type KeyPair struct {
 	NullsMatch bool      `json:"nullsMatch,omitempty"`
 }
 
+// Term returns the comparison that the pair stands for.
+func (p KeyPair) Term() *expr.Expr {
+	op := expr.OpEqual
+	if p.NullsMatch {
+		op = expr.OpNotDistinct
+	}
+	return expr.Comparison(op, p.Columns[0].Expr(), p.Columns[1].Expr())
+}
+
 // Matching is all of a join but its inputs and columns.
 type Matching struct {
 	Kind      JoinKind   `json:"kind"`

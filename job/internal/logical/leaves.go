@@ -17,6 +17,8 @@ type Scan struct {
 	Result
 	Table  string `json:"table"`
 	Fields []int  `json:"fields,omitempty"` // each column's position in the table
+	// Sieves are found anew in each round.
+	Sieves []Sieve `json:"-"`
 }
 
 // NewScan is given a column for each of the table's own, in order.

@@ -32,6 +32,9 @@ type Plan struct {
 	Names      Names    `json:"names,omitempty"`
 	LastColumn expr.ID  `json:"lastColumn"`
 	LastResult ResultID `json:"lastResult,omitempty"`
+	LastJoin   int      `json:"lastJoin,omitempty"`
+	// Computed holds the tables that the rows of each computed result came from.
+	Computed map[ResultID][]string `json:"computed,omitempty"`
 }
 
 // Output is rows that the job writes.
@@ -136,6 +139,28 @@ func (p *Plan) Definition(id ResultID) Node {
 // ScansOf returns the scans of a table.
 func (p *Plan) ScansOf(table string) []*Scan {
 	return slices.DeleteFunc(All[*Scan](p), func(scan *Scan) bool { return scan.Table != table })
+}
+
+// TablesBelow returns the tables that a node's rows come from.
+func (p *Plan) TablesBelow(n Node) (tables []string) {
+	tree.Walk(n, func(n Node) {
+		var own []string
+		switch n := n.(type) {
+		case *Scan:
+			own = []string{n.Table}
+		case *Ref:
+			own = p.Computed[n.ID]
+			if definition := p.Definition(n.ID); definition != nil {
+				own = p.TablesBelow(definition)
+			}
+		}
+		for _, name := range own {
+			if !slices.Contains(tables, name) {
+				tables = append(tables, name)
+			}
+		}
+	})
+	return tables
 }
 
 // Needs returns the columns of its inputs that n computes with or passes on, and maybe others.

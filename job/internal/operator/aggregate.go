@@ -33,8 +33,13 @@ type groupTable struct {
 	inputs       []*picker
 	index        *keyIndex
 	lookup       lookup
-	packer       *keyPacker              // unless nil, the index holds packed keys
+	packer       *keyPacker // unless nil, the index holds packed keys
+	cache        *groupCache
 	accumulators []aggregate.Accumulator // by call
+
+	novel    *column.Batch // the flat keys of the batch at hand that need to be looked up
+	isCached bool          // The cache knows the others.
+	fresh    column.Batch
 
 	groupBytes int // what a new group takes, beside the bytes of values that vary in length
 	step       int // the most rows to add at once
@@ -46,7 +51,7 @@ type groupTable struct {
 const slotBytes = 12
 
 func newGroupTable(spec AggregateSpec) *groupTable {
-	t := &groupTable{AggregateSpec: spec, keys: newPicker(spec.Keys), groupBytes: slotBytes}
+	t := &groupTable{AggregateSpec: spec, keys: newPicker(spec.Keys), cache: newGroupCache(), groupBytes: slotBytes}
 	types := typesAt(spec.Input, spec.Keys)
 	t.index = newKeyIndex(types)
 	for _, call := range spec.Calls {
@@ -78,21 +83,49 @@ func (t *groupTable) size() int {
 	return size
 }
 
-// sizeWith returns the size that the table would have if each row of a batch were a new group.
-func (t *groupTable) sizeWith(b *column.Batch) int {
+// prepare starts on a batch. add or flush must follow.
+func (t *groupTable) prepare(b *column.Batch) {
+	t.novel, t.isCached = t.keys.pick(b), false
+	if len(t.Keys) == 0 {
+		return
+	}
+	if rows, ok := t.cache.start(t.novel); ok {
+		t.fresh.SetSelection(t.novel, rows)
+		t.novel, t.isCached = &t.fresh, true
+	}
+	t.novel = t.novel.Flat()
+}
+
+// sizeWith returns the most that the table could take with the batch that it is prepared for.
+func (t *groupTable) sizeWith() int {
 	if len(t.Keys) == 0 {
 		return t.size()
 	}
-	return t.size() + b.Rows*t.groupBytes + t.keys.pick(b).Flat().Size()
+	return t.size() + t.cache.size() + t.novel.Rows*t.groupBytes + t.novel.Size()
 }
 
-// add returns the group of each row, for the calls that sort their rows, which it leaves out.
-func (t *groupTable) add(b *column.Batch) []uint32 {
-	keys := t.keys.pick(b).Flat()
-	if t.packer != nil {
-		keys = t.packer.pack(keys)
+var firstGroup [column.BatchRows]uint32
+
+func (t *groupTable) findGroups(rows int) (groups []uint32) {
+	switch keys := t.novel; {
+	case len(t.Keys) == 0:
+		return firstGroup[:rows]
+	case keys.Rows == 0:
+	case t.packer != nil:
+		groups = t.lookup.insert(t.index, t.packer.pack(keys))
+	default:
+		groups = t.lookup.insert(t.index, keys)
 	}
-	groups := t.lookup.insert(t.index, keys)
+	if t.isCached {
+		return t.cache.finish(groups)
+	}
+	return groups
+}
+
+// add takes the batch that it is prepared for. It returns the group of each row, for the calls that sort their rows,
+// which it leaves out.
+func (t *groupTable) add(b *column.Batch) []uint32 {
+	groups := t.findGroups(b.Rows)
 	for i, acc := range t.accumulators {
 		acc.Grow(t.groups())
 		switch call := t.Calls[i]; {
@@ -108,6 +141,7 @@ func (t *groupTable) add(b *column.Batch) []uint32 {
 
 // flush emits the groups, and empties the table.
 func (t *groupTable) flush(emit column.Emit) error {
+	t.cache.reset()
 	if t.groups() == 0 {
 		return nil
 	}
@@ -164,7 +198,8 @@ func (r *reducer) Push(b *column.Batch) error {
 }
 
 func (r *reducer) add(b *column.Batch) error {
-	if err := r.account.Hold(growthFactor * r.table.sizeWith(b)); err != nil {
+	r.table.prepare(b)
+	if err := r.account.Hold(growthFactor * r.table.sizeWith()); err != nil {
 		return err
 	}
 	groups := r.table.add(b)

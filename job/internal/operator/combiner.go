@@ -9,6 +9,7 @@ const (
 	cacheBytes = 512 << 10
 	// mostTableBytes keeps the offsets of a table's values within 32 bits.
 	mostTableBytes = 1 << 30
+	restFactor     = 16
 )
 
 type combiner struct {
@@ -20,6 +21,7 @@ type combiner struct {
 	triedPacking bool
 	rows         int // taken since the last flush
 	resting      int // rows for which the table stays small, as a large one did not pay
+	trial        trial
 	flushing     bool
 }
 
@@ -36,30 +38,64 @@ func (c *combiner) Push(b *column.Batch) error {
 }
 
 func (c *combiner) add(b *column.Batch) error {
-	if !c.makeRoom(b) {
+	c.table.prepare(b)
+	if !c.makeRoom() {
 		if err := c.flushFull(); err != nil {
 			return err
 		}
-		if err := c.account.Hold(c.table.sizeWith(b)); err != nil {
+		c.table.prepare(b)
+		if err := c.account.Hold(c.table.sizeWith()); err != nil {
 			return err
 		}
 	}
 	c.rows += b.Rows
-	c.table.add(b)
-	if c.resting > 0 && c.table.size() > cacheBytes {
+	groups := c.table.add(b)
+	switch {
+	case c.table.size() <= cacheBytes:
+		return nil
+	case c.resting > 0:
 		c.resting -= c.rows
 		return c.flush()
+	case !c.trial.isOver && !c.trial.promises(groups, c.table, c.account.Share()):
+		c.resting, c.trial = restFactor*c.rows, trial{}
+		return c.flush()
+	case !c.trial.isOver:
+		return nil
 	}
 	return c.choosePacking()
 }
 
+// trial judges a table that has just outgrown the cache by how often rows still belong to its first groups.
+type trial struct {
+	isOver        bool
+	first         uint32 // how many groups count as those
+	rows, repeats int
+}
+
+// promises reports false once there prove to be far more groups than would fit in so many bytes, as there are if rows
+// come in the order of their keys.
+func (t *trial) promises(groups []uint32, table *groupTable, bytes int) bool {
+	const leastRows, margin = 1 << 15, 2
+	if t.first == 0 {
+		t.first = uint32(table.groups()*3/4 + 1)
+		return true
+	}
+	for _, group := range groups {
+		t.repeats += int((uint64(group) - uint64(t.first)) >> 63)
+	}
+	t.rows += len(groups)
+	t.isOver = t.rows >= leastRows
+	all := float64(t.first) * float64(t.rows) / float64(t.repeats+1)
+	return !t.isOver || all*float64(table.size())/float64(table.groups()) < float64(margin*bytes)
+}
+
 // makeRoom reports whether the table can take a batch. A table that has proved large gets all its memory in one step,
 // as growing step by step would need twice as much.
-func (c *combiner) makeRoom(b *column.Batch) bool {
+func (c *combiner) makeRoom() bool {
 	t := c.table
-	needed := t.sizeWith(b)
+	needed := t.sizeWith()
 	if c.limit > 0 {
-		return needed <= c.limit && t.groups()+b.Rows <= t.index.room
+		return needed <= c.limit && t.groups()+t.novel.Rows <= t.index.room
 	}
 	share, size := min(c.account.Share(), mostTableBytes), t.size()
 	limit := share * 7 / 8 // The rest is for the buffers that are outgrown.
@@ -70,7 +106,7 @@ func (c *combiner) makeRoom(b *column.Batch) bool {
 		return false
 	}
 	c.limit = limit
-	t.index.reserve(max(t.groups()*limit/size, t.groups()+b.Rows))
+	t.index.reserve(max(t.groups()*limit/size, t.groups()+t.novel.Rows))
 	for _, acc := range t.accumulators {
 		acc.Reserve(t.index.room)
 	}
@@ -98,7 +134,6 @@ func (c *combiner) choosePacking() error {
 }
 
 func (c *combiner) flushFull() error {
-	const restFactor = 16
 	if c.rows < c.table.groups()*4/3 {
 		c.resting = restFactor * c.rows
 	}
@@ -107,6 +142,9 @@ func (c *combiner) flushFull() error {
 
 func (c *combiner) flush() error {
 	c.rows, c.flushing = 0, true
+	if !c.trial.isOver {
+		c.trial = trial{}
+	}
 	err := c.table.flush(c.next.Push)
 	c.flushing = false
 	return err

@@ -22,6 +22,8 @@ type JoinSpec struct {
 	// Condition, unless nil, is what a pair must meet beside equal keys. It takes the Tested columns.
 	Condition *expr.Predicate
 	Ranges    []JoinRange // at most two
+	// Refers has a broadcast table's columns returned as dictionaries. That pays if rows are then dropped or grouped.
+	Refers bool
 }
 
 // JoinInput describes one input of a join.

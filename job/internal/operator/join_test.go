@@ -105,7 +105,7 @@ func TestJoinsAgreeWithAModelInAnyMemory(t *testing.T) {
 			read := func(emit column.Emit) error { return push(emitter(emit), whole) }
 			probe = NewReplayingJoin(w, spec, read, true, got)
 		default:
-			table := NewJoinTable(spec, 0, nil)
+			table := NewJoinTable(spec, 0, nil, nil)
 			for _, b := range whole {
 				table.Add(b)
 			}

@@ -10,12 +10,15 @@ import (
 // JoinTable holds rows of a join's input by key. Once finished it is read-only, and safe for concurrent use.
 type JoinTable struct {
 	index  *keyIndex
+	dense  *denseIndex   // in its place, unless nil
 	rows   *column.Batch // the columns that the join returns or tests
 	widest int
 
-	// While no key repeats, a key's number is that of its row, and these are empty. Otherwise the rows of key k are
-	// members[starts[k]:starts[k+1]].
+	// The rows of key k are members[starts[k]:starts[k+1]]. If no key repeats, starts is empty, and the row is
+	// members[k], or if that is empty too, k.
 	keyOfRow, starts, members []uint32
+	// dictionaries stand for the columns of a table that never changes, so that results can refer to its rows.
+	dictionaries []*column.Dictionary
 
 	ranges  []JoinRange
 	ordered *rangeIndex // nil without ranges, or if no key has many rows
@@ -47,9 +50,10 @@ func newJoinTable(spec JoinSpec) *JoinTable {
 }
 
 // NewJoinTable returns an empty table, with buffers of just the size for so many rows, whose columns take the given
-// bytes. The caller reserves its memory.
-func NewJoinTable(spec JoinSpec, rows int, sizes []int64) *JoinTable {
+// bytes. The caller reserves its memory. With bounds, less than 2^32 apart, the one key is an integer within them.
+func NewJoinTable(spec JoinSpec, rows int, sizes []int64, bounds *Bounds) *JoinTable {
 	t := newJoinTable(spec)
+	t.dictionaries = make([]*column.Dictionary, len(t.rows.Columns))
 	if rows == 0 {
 		return t
 	}
@@ -64,9 +68,13 @@ func NewJoinTable(spec JoinSpec, rows int, sizes []int64) *JoinTable {
 			})
 		}
 	}
-	reserve(t.index.keys, t.keys.positions)
 	reserve(t.rows, t.held.positions)
-	t.index.makeRoom(rows)
+	if bounds == nil {
+		reserve(t.index.keys, t.keys.positions)
+		t.index.makeRoom(rows)
+	} else if t.dense = newDenseIndex(*bounds); !t.keysOnly {
+		t.keyOfRow = make([]uint32, 0, rows)
+	}
 	reserving.Wait()
 	return t
 }
@@ -74,7 +82,7 @@ func NewJoinTable(spec JoinSpec, rows int, sizes []int64) *JoinTable {
 func (t *JoinTable) reset() {
 	t.index.reset()
 	t.rows.Reset()
-	t.keyOfRow, t.starts, t.ordered = t.keyOfRow[:0], t.starts[:0], nil
+	t.keyOfRow, t.starts, t.members, t.ordered = t.keyOfRow[:0], t.starts[:0], t.members[:0], nil
 }
 
 func (t *JoinTable) isEmpty() bool { return t.index.keys.Rows == 0 }
@@ -92,6 +100,14 @@ func (t *JoinTable) sizeWith(b *column.Batch) int {
 
 // Add takes a batch of the table's input.
 func (t *JoinTable) Add(b *column.Batch) {
+	if t.dense != nil {
+		t.keyOfRow = t.dense.add(t.keyOfRow, t.keys.pick(b).Columns[0].Flat())
+		if t.keysOnly {
+			t.keyOfRow = t.keyOfRow[:0]
+		}
+		t.rows.AppendRange(t.held.pick(b), 0, b.Rows)
+		return
+	}
 	before := t.index.keys.Rows
 	numbers := t.lookup.insert(t.index, t.keys.pick(b).Flat())
 	switch {
@@ -116,10 +132,42 @@ func (t *JoinTable) Add(b *column.Batch) {
 // Finish readies the table for probing.
 func (t *JoinTable) Finish() {
 	t.widest = t.rows.WidestRow()
-	if len(t.keyOfRow) == 0 {
-		return
+	for i := range t.dictionaries {
+		if v := t.rows.Columns[i]; v.Len > 0 && !v.Type.Kind.IsNested() {
+			t.dictionaries[i] = &column.Dictionary{Values: v}
+		}
 	}
-	t.starts, t.members = column.Sized(t.starts, t.index.keys.Rows+2), column.Sized(t.members, t.rows.Rows)
+	keys := t.index.keys.Rows
+	if t.dense != nil {
+		t.dense.finish(t.keyOfRow)
+		keys = t.dense.keys
+	}
+	switch len(t.keyOfRow) {
+	case 0:
+	case keys:
+		if !slices.IsSorted(t.keyOfRow) {
+			t.members = make([]uint32, keys)
+			for row, key := range t.keyOfRow {
+				t.members[key] = uint32(row)
+			}
+		}
+		t.keyOfRow = nil
+	default:
+		t.groupRows(keys)
+	}
+}
+
+// find returns the number of each row's key, or absent, in the memory of l.
+func (t *JoinTable) find(l *lookup, keys *column.Batch) []uint32 {
+	if t.dense == nil {
+		return l.find(t.index, keys)
+	}
+	l.numbers = t.dense.find(l.numbers, keys.Columns[0])
+	return l.numbers
+}
+
+func (t *JoinTable) groupRows(keys int) {
+	t.starts, t.members = column.Sized(t.starts, keys+2), column.Sized(t.members, t.rows.Rows)
 	clear(t.starts)
 	for _, key := range t.keyOfRow {
 		t.starts[key+2]++

@@ -20,9 +20,11 @@ type PlacerSpec struct {
 	Strict        []int
 	KeepUnmatched bool
 	Spread        bool           // spreads rows without keys over all hashes
+	Unsorted      bool           // gives all rows the hash 0
 	Filter        shuffle.Filter // unless nil, what a row's keys must pass
-	// Bounded is empty if no bounds are wanted, and otherwise says which keys are signed integers of 32 or 64 bits.
-	Bounded []bool
+
+	Bounded    []int // signed integers of 32 or 64 bits, whose bounds are wanted
+	CountsKeys bool
 }
 
 // Bounds are the least and the greatest value of a column. Without a value, Least is greater than Greatest.
@@ -31,7 +33,8 @@ type Bounds struct{ Least, Greatest int64 }
 // Placer gives rows their positions in a shuffle, and drops those that can't matter. Its output has the shuffle's
 // layout.
 type Placer struct {
-	Bounds  []Bounds // of each key, if any are wanted
+	Bounds  []Bounds       // of each Bounded column
+	Keys    shuffle.Sketch // if they are counted
 	Dropped int64
 
 	streaming
@@ -49,20 +52,22 @@ type Placer struct {
 
 // NewPlacer returns a Placer, which reserves the sort keys of a batch from account.
 func NewPlacer(spec PlacerSpec, account *memory.Account, next Operator) *Placer {
-	return &Placer{
+	p := &Placer{
 		Bounds:    slices.Repeat([]Bounds{{Least: math.MaxInt64, Greatest: math.MinInt64}}, len(spec.Bounded)),
 		streaming: streaming{next}, spec: spec, account: account,
 		payload: newPicker(spec.Payload), keys: newPicker(spec.Keys), sorted: newPicker(spec.OrderBy),
 		hash: column.NewVector(column.Uint32.Type()), key: column.NewVector(column.Binary.Type()),
 	}
+	if spec.CountsKeys {
+		p.Keys = shuffle.NewSketch()
+	}
+	return p
 }
 
 // Push implements Operator.
 func (p *Placer) Push(b *column.Batch) error {
-	for i, bounded := range p.spec.Bounded {
-		if bounded {
-			p.Bounds[i].widen(b.Columns[p.spec.Keys[i]].Flat())
-		}
+	for i, at := range p.spec.Bounded {
+		p.Bounds[i].widen(b.Columns[at].Flat())
 	}
 	hashes := p.hasher.Hash(p.keys.pick(b).Columns, b.Rows)
 	p.rows = column.Ascending(p.rows, b.Rows)
@@ -74,8 +79,13 @@ func (p *Placer) Push(b *column.Batch) error {
 	if len(p.rows) == 0 {
 		return nil
 	}
+	if p.spec.CountsKeys {
+		p.Keys.Add(hashes, p.rows)
+	}
 	if p.spec.Spread {
 		scatterBatch(hashes)
+	} else if p.spec.Unsorted {
+		clear(hashes)
 	}
 	upper := column.Resize[uint32](p.hash, b.Rows)
 	for i, hash := range hashes {

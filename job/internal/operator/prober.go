@@ -30,9 +30,10 @@ type prober struct {
 	probeWidest                int
 }
 
-// pairing puts columns of both inputs side by side. The probing rows are selected. The table's are copied, as they lie
-// anywhere in memory, and each later use of a selection would miss the cache again.
+// pairing puts columns of both inputs side by side. The probing rows are selected. The table's are copied, unless it
+// refers to them: they lie anywhere in memory, and each later use would miss the cache again.
 type pairing struct {
+	refers     bool
 	probe      *selector
 	probeNulls *column.Batch
 	table      *picker
@@ -62,7 +63,7 @@ func newPairing(spec JoinSpec, wanted []int) *pairing {
 	}
 	types := slices.Concat(spec.Probe.Types, spec.Table.Types, []column.Type{column.Boolean.Type()})
 	return &pairing{
-		probe: newSelector(probe), probeNulls: column.NewBatch(typesAt(types, probe)),
+		refers: spec.Refers, probe: newSelector(probe), probeNulls: column.NewBatch(typesAt(types, probe)),
 		table: newPicker(held), gathered: column.NewBatch(typesAt(types, table)), arrange: newPicker(arranged),
 	}
 }
@@ -72,7 +73,14 @@ func (p *pairing) combine(probe, table *column.Batch) *column.Batch {
 }
 
 func (p *pairing) gather(t *JoinTable, rows []uint32) *column.Batch {
-	p.gathered.Gather(p.table.pick(t.rows), rows)
+	p.gathered.Rows = len(rows)
+	for i, at := range p.table.positions {
+		if p.refers && t.dictionaries != nil && t.dictionaries[at] != nil {
+			p.gathered.Columns[i].SetDictionary(t.dictionaries[at], rows, nil)
+		} else {
+			p.gathered.Columns[i].Gather(t.rows.Columns[at], rows)
+		}
+	}
 	return p.gathered
 }
 
@@ -106,12 +114,10 @@ func (p *prober) join(b *column.Batch) error {
 // match emits a batch's pairs, and notes which rows had one.
 func (p *prober) match(b *column.Batch) error {
 	t := p.table
-	numbers := p.lookup.find(t.index, p.keys.pick(b).Flat())
+	numbers := t.find(&p.lookup, p.keys.pick(b).Flat())
 	for _, at := range p.spec.Strict {
-		for row, null := range b.Columns[at].Nulls {
-			if null {
-				numbers[row] = absent
-			}
+		for row, null := range column.Cast[uint8](b.Columns[at].Nulls) {
+			numbers[row] |= absent * uint32(null)
 		}
 	}
 	p.probeMatched = column.Sized(p.probeMatched, b.Rows)
@@ -127,15 +133,24 @@ func (p *prober) match(b *column.Batch) error {
 		return p.matchMany(b, numbers)
 	}
 	p.probeWidest = 0 // No row is repeated, so the pairs are no larger than the batch.
-	probeRows, tableRows, count := column.Sized(p.probeRows, b.Rows), column.Sized(p.tableRows, b.Rows), 0
-	for row, number := range numbers {
-		probeRows[count], tableRows[count] = uint32(row), number
-		if number != absent {
-			count++
+	p.probeRows, p.tableRows = present(column.Sized(p.probeRows, b.Rows), column.Sized(p.tableRows, b.Rows), numbers)
+	if len(t.members) > 0 {
+		column.Prefetch(t.members, p.tableRows)
+		for i, number := range p.tableRows {
+			p.tableRows[i] = *column.At(t.members, int(number))
 		}
 	}
-	p.probeRows, p.tableRows = probeRows[:count], tableRows[:count]
 	return p.flush(b)
+}
+
+// present fills rows and found with the numbers that are not absent, and their positions.
+func present(rows, found, numbers []uint32) (_, _ []uint32) {
+	count := 0
+	for row, number := range numbers {
+		*column.At(rows, count), *column.At(found, count) = uint32(row), number
+		count += int((uint64(number) - absent) >> 63)
+	}
+	return rows[:count], found[:count]
 }
 
 // matchMany pairs each row with the rows of its key, a batch of pairs at a time.
@@ -244,11 +259,10 @@ func setAll(flags []bool, rows []uint32) {
 // rowsWhere returns, in buffer's memory, the rows whose flags have the wanted value.
 func rowsWhere(buffer []uint32, flags []bool, wanted bool) []uint32 {
 	rows, count := column.Sized(buffer, len(flags)), 0
-	for row, flag := range flags {
-		rows[count] = uint32(row)
-		if flag == wanted {
-			count++
-		}
+	unwanted := column.Cast[uint8]([]bool{!wanted})[0]
+	for row, flag := range column.Cast[uint8](flags) {
+		*column.At(rows, count) = uint32(row)
+		count += int(flag ^ unwanted)
 	}
 	return rows[:count]
 }

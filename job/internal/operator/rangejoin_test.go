@@ -109,7 +109,7 @@ func TestARangeIndexOffersOnlyRowsThatMatch(t *testing.T) {
 	spec.Tested, spec.Condition = []int{6, 7}, always
 	hasNull := func(each row) bool { return each[2] == null }
 	probes, rows := slices.DeleteFunc(rangeInput(r, 500, 1, 300, 0), hasNull), rangeInput(r, 500, 1, 300, 0)
-	table := NewJoinTable(spec, 0, nil)
+	table := NewJoinTable(spec, 0, nil, nil)
 	for _, b := range batchesOf(r, rows, 100) {
 		table.Add(b)
 	}

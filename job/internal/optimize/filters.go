@@ -91,7 +91,7 @@ func (p pusher) pushIntoInnerJoins(n *logical.Join, above terms) logical.Node {
 	for i, part := range parts {
 		var own terms
 		own, rest = rest.on(part.Columns())
-		parts[i] = p.push(part, own)
+		parts[i] = p.push(part, append(own, rest.impliedOn(part.Columns())...))
 	}
 	joined := parts[0]
 	for _, part := range parts[1 : len(parts)-1] {

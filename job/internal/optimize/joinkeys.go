@@ -13,25 +13,27 @@ import (
 //
 //	a JOIN b ON a.k + 1 = b.k AND a.v < b.v  =>  pairs (a.k + 1, b.k), and the condition and range a.v < b.v
 func findJoinKeys(plan *logical.Plan, _ table.Tables) {
-	rewrite(plan, func(n *logical.Join) logical.Node {
-		keyed := *n
-		var rest terms
-		for _, term := range n.Condition.Conjuncts() {
-			sides, ok := logical.KeySides(term, n.Sides[0], n.Sides[1])
-			if !ok {
-				rest = append(rest, term)
-				continue
-			}
-			pair := logical.KeyPair{NullsMatch: term.Op == expr.OpNotDistinct}
-			for i, value := range sides {
-				keyed.Sides[i], pair.Columns[i] = withColumn(plan, keyed.Sides[i], value)
-			}
-			keyed.Pairs = append(keyed.Pairs, pair)
+	rewrite(plan, func(n *logical.Join) logical.Node { return withKeys(plan, n) })
+}
+
+func withKeys(plan *logical.Plan, n *logical.Join) *logical.Join {
+	keyed := *n
+	var rest terms
+	for _, term := range n.Condition.Conjuncts() {
+		sides, ok := logical.KeySides(term, n.Sides[0], n.Sides[1])
+		if !ok {
+			rest = append(rest, term)
+			continue
 		}
-		findRanges(plan, &keyed, rest)
-		keyed.Condition = rest.and()
-		return &keyed
-	})
+		pair := logical.KeyPair{NullsMatch: term.Op == expr.OpNotDistinct}
+		for i, value := range sides {
+			keyed.Sides[i], pair.Columns[i] = withColumn(plan, keyed.Sides[i], value)
+		}
+		keyed.Pairs = append(keyed.Pairs, pair)
+	}
+	findRanges(plan, &keyed, rest)
+	keyed.Condition = rest.and()
+	return &keyed
 }
 
 // findRanges chooses a join's Ranges among its other terms, which it changes to use their columns. It prefers two that

@@ -14,37 +14,27 @@ import (
 // numberJoins marks the joins that users would recognise, for the run's result to tell of: not those that only attach
 // a subquery's value or flags, nor those that each round of a recursion does anew.
 func numberJoins(plan *logical.Plan, _ table.Tables) {
-	count := 0
 	var number func(logical.Node) logical.Node
 	number = func(n logical.Node) logical.Node {
-		if join, ok := n.(*logical.Join); ok && join.Kind != logical.Mark && len(join.Expressions()) > 0 &&
-			!logical.DependsOnRound(join, plan) {
-			count++
-			numbered := *join
-			numbered.Number = count
-			for i, side := range join.Sides {
-				numbered.Tables[i] = cmp.Or(strings.Join(appendTables(nil, plan, side), "+"), "constants")
-			}
-			n = &numbered
+		if join, ok := n.(*logical.Join); ok {
+			n = numbered(plan, join)
 		}
 		return tree.MapInputs(n, number)
 	}
 	changeTrees(plan, number)
 }
 
-// appendTables appends the tables that n's rows come from, unless they are there.
-func appendTables(tables []string, plan *logical.Plan, n logical.Node) []string {
-	tree.Walk(n, func(n logical.Node) {
-		switch n := n.(type) {
-		case *logical.Ref:
-			tables = appendTables(tables, plan, plan.Definition(n.ID))
-		case *logical.Scan:
-			if !slices.Contains(tables, n.Table) {
-				tables = append(tables, n.Table)
-			}
-		}
-	})
-	return tables
+func numbered(plan *logical.Plan, n *logical.Join) *logical.Join {
+	plan.LastJoin++
+	if n.Kind == logical.Mark || len(n.Expressions()) == 0 || logical.DependsOnRound(n, plan) {
+		return n
+	}
+	join := *n
+	join.Number = plan.LastJoin
+	for i, side := range n.Sides {
+		join.Tables[i] = cmp.Or(strings.Join(plan.TablesBelow(side), "+"), "constants")
+	}
+	return &join
 }
 
 // nameColumns names each column after what it holds, as in orders.id or sum(orders.amount).

@@ -23,7 +23,7 @@ func rules() []rule {
 }
 
 // rulesThatSaveWork are those without which the costs of two plans can't be compared.
-var rulesThatSaveWork = []rule{decorrelate, pushFilters, orderJoins, findJoinKeys, pruneColumns}
+var rulesThatSaveWork = []rule{decorrelate, pushFilters, pruneColumns, orderJoins, findJoinKeys, pruneColumns}
 
 // Optimize returns a plan with the same outputs.
 func Optimize(bound *logical.Plan, tables table.Tables) *logical.Plan {

@@ -111,7 +111,7 @@ func every[T any](items []T, test func(T) bool) bool {
 	return !slices.ContainsFunc(items, func(item T) bool { return !test(item) })
 }
 
-// cost returns the bytes that a plan would move once optimized. Writing a byte for a later stage counts twice.
+// cost returns the bytes that a plan would move once optimized.
 func cost(plan *logical.Plan, tables table.Tables) (total float64) {
 	plan = plan.Clone()
 	dropMarks(plan)
@@ -122,7 +122,7 @@ func cost(plan *logical.Plan, tables table.Tables) (total float64) {
 		return sizes.Of(n).Bytes() + rowBytes*sizes.Of(n).Rows
 	}
 	for _, shared := range plan.Shared {
-		total += 2 * bytes(shared.Root.Node)
+		total += bytes(shared.Root.Node)
 	}
 	for _, t := range plan.Trees() {
 		tree.Walk(t.Node, func(n logical.Node) {

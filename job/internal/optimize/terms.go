@@ -10,24 +10,57 @@ import (
 // terms are conditions that must all hold.
 type terms []*expr.Expr
 
-// factor returns a condition's terms, among them what all branches of an OR have in common, which is often the key of
-// a join.
+// factor returns a condition's terms. What all branches of an OR have in common, which is often the key of a join,
+// becomes a term of its own.
+//
+//	(a = b AND c = 1) OR (a = b AND d = 2)  =>  a = b, c = 1 OR d = 2
 func factor(condition *expr.Expr) terms {
 	var all terms
 	for _, term := range condition.Conjuncts() {
-		if term.Op == expr.OpOr {
-			common := term.Args[0].Conjuncts()
-			for _, branch := range term.Args[1:] {
-				has := branch.Conjuncts()
-				common = slices.DeleteFunc(common, func(e *expr.Expr) bool {
-					return e.CanFail() || !slices.ContainsFunc(has, e.Equal)
-				})
-			}
-			all = append(all, common...)
+		if term.Op != expr.OpOr {
+			all = append(all, term)
+			continue
 		}
-		all = append(all, term)
+		branches := branchesOf(term)
+		common, _ := branches[0].divide(func(e *expr.Expr) bool {
+			return !e.CanFail() && every(branches, func(b terms) bool { return slices.ContainsFunc(b, e.Equal) })
+		})
+		rest := each(branches, func(branch terms) *expr.Expr {
+			_, own := branch.divide(func(e *expr.Expr) bool { return slices.ContainsFunc(common, e.Equal) })
+			return own.and()
+		})
+		all = append(all, common...)
+		if !slices.Contains(rest, nil) {
+			all = append(all, expr.Or(rest...))
+		}
 	}
 	return all
+}
+
+func branchesOf(or *expr.Expr) []terms {
+	return each(or.Args, func(branch *expr.Expr) terms { return branch.Conjuncts() })
+}
+
+// impliedOn returns what the ORs among some terms demand of some columns alone.
+//
+//	(a = 1 AND b = 2) OR (a = 3 AND b = 4)  =>  a = 1 OR a = 3
+func (t terms) impliedOn(columns []logical.Column) (implied terms) {
+	for _, term := range t {
+		if term.Op != expr.OpOr {
+			continue
+		}
+		var branches []*expr.Expr
+		for _, branch := range branchesOf(term) {
+			own, _ := branch.divide(func(e *expr.Expr) bool {
+				return !e.CanFail() && !e.IsVolatile() && len(e.AppendColumns(nil)) > 0 && logical.Covers(columns, e)
+			})
+			branches = appendNew(branches, own.and())
+		}
+		if !slices.Contains(branches, nil) {
+			implied = append(implied, expr.Or(branches...))
+		}
+	}
+	return implied
 }
 
 func (t terms) and() *expr.Expr { return expr.And(t...) }

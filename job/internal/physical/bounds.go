@@ -31,7 +31,7 @@ func bound(n Node, in interval) Node {
 		return &bounded
 	case *Project:
 		in.column = n.source(in.column)
-	case *Filter, *BroadcastJoin:
+	case *Filter, *Sieve, *BroadcastJoin:
 	default:
 		return n
 	}
@@ -138,16 +138,25 @@ func (p *planner) boundByKeys(join JoinSpec, measured int) Node {
 	if join.Kind.KeepsUnmatched(1 - measured) {
 		return other
 	}
-	for i, e := range join.Sides[measured].(*Read).Shuffle.Gather(p.outputs).Extremes {
-		key := join.Pairs[i].Columns[1-measured]
-		if join.Pairs[i].NullsMatch || !HasExtremes(key.Type) || e.Least > e.Greatest {
-			continue
+	for _, pair := range join.Pairs {
+		e, known := join.Sides[measured].(*Read).Shuffle.ExtremesOf(pair.Columns[measured], p.outputs)
+		if known && !pair.NullsMatch {
+			other = boundByExtremes(other, pair.Columns[1-measured], e)
 		}
-		least, greatest := column.ScalarOf(e.Least), column.ScalarOf(e.Greatest)
-		if key.Type.Width() == 4 {
-			least, greatest = column.ScalarOf(int32(e.Least)), column.ScalarOf(int32(e.Greatest))
-		}
-		other = bound(other, interval{key.ID, key.Type, &least, &greatest})
 	}
 	return other
+}
+
+// boundByExtremes lets n's scan skip the data in which a column lies beyond some keys.
+func boundByExtremes(n Node, c logical.Column, e Extremes) Node {
+	least, greatest := column.ScalarOf(e.Least), column.ScalarOf(e.Greatest)
+	switch {
+	case !HasExtremes(c.Type):
+		return n
+	case c.Type.Width() == 4:
+		const limit = 1 << 31
+		narrow := func(v int64) column.Scalar { return column.ScalarOf(int32(min(max(v, -limit), limit-1))) }
+		least, greatest = narrow(e.Least), narrow(e.Greatest)
+	}
+	return bound(n, interval{c.ID, c.Type, &least, &greatest})
 }

@@ -29,8 +29,10 @@ func (p *planner) exchange(input part, columns []logical.Column, need requiremen
 func (p *planner) exchangeAs(id logical.ResultID, input part, columns []logical.Column, a Arrangement, filter string) {
 	written := Shuffle{
 		Columns: columns, Names: p.Plan.Names.Of(columns), Arrangement: a,
-		Thinned: filter != "", Unfiltered: p.sizes.Of(input.rest).Unfiltered(),
+		Thinned: filter != "", Sieved: IsSieved(input.node),
 	}
+	p.Expected[id] = p.sizes.Of(input.rest)
+	p.Plan.Computed[id] = p.whole.TablesBelow(input.rest)
 	read := written
 	read.Stages = p.addStages(&Exchange{Unary: Unary{input.node}, Shuffle: &written, Filter: filter}, input.rest)
 	p.Shuffles[id] = &read
@@ -57,7 +59,7 @@ func (p *planner) addStage(sink Node, size estimate.Size) *Stage {
 	rows := sink.Inputs()[0].provides()
 	stage := &Stage{
 		Name: fmt.Sprintf("%d-%s", len(p.outputs)+len(p.stages)+1, label(sink)), Root: Tree{sink},
-		Serial: rows.serial, BatchBytes: p.batchBytes(), Expected: size,
+		Serial: rows.serial, BatchBytes: p.batchBytes(), Expected: size.Outline(),
 	}
 	switch sink.(type) {
 	case *Write:

@@ -99,7 +99,7 @@ func (f *Forecast) estimateRuns(written *Shuffle) {
 	}
 	out.Rows = f.Rows
 	for _, c := range written.Columns {
-		out.Sizes = append(out.Sizes, int64(f.Expected.Widths[c.ID]*float64(f.Rows)))
+		out.Sizes = append(out.Sizes, int64(f.Expected.Columns[c.ID].Width*float64(f.Rows)))
 	}
 	out.Sizes = append(out.Sizes, hashBytes*f.Rows)
 	available := f.shares.Sink
@@ -107,6 +107,9 @@ func (f *Forecast) estimateRuns(written *Shuffle) {
 		available -= f.shares.Upload
 	}
 	buffered := out.Bytes() + shuffle.SortBytesPerRow*f.Rows
+	if written.ByRuns {
+		buffered, available = out.Bytes(), math.MaxInt
+	}
 	runs := max(workers*ceilDiv(ceilDiv(buffered, workers), int64(f.RunBytes(available))), 1)
 	each := shuffle.Run{Size: stored(out.Bytes()) / runs, Rows: f.Rows / runs, LastHash: math.MaxUint32}
 	out.Runs = slices.Repeat([]shuffle.Run{each}, int(runs))

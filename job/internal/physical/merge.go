@@ -38,7 +38,7 @@ func (p *planner) mergeRuns(read *Read, readers, fanIn int64) {
 	s := *read.Shuffle
 	measured := s.Gather(p.outputs)
 	runs, bytes := int64(len(measured.Runs)), measured.Bytes()
-	isDivisible := len(s.Keys) > 0 || len(s.Order) > 0 || s.Spread
+	isDivisible := !s.ByRuns && (len(s.Keys) > 0 || len(s.Order) > 0 || s.Spread)
 	if !isDivisible || runs <= mostUnmerged || bytes/runs/max(readers, 1) >= leastShareBytes {
 		return
 	}

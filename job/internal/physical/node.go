@@ -25,7 +25,7 @@ type Node interface {
 
 var codec = tree.Codec[Node]{
 	&Scan{}, &Values{}, &Series{}, &Read{},
-	&Filter{}, &Project{}, &Limit{}, &Window{}, &Number{}, &Loop{},
+	&Sieve{}, &Filter{}, &Project{}, &Limit{}, &Window{}, &Number{}, &Loop{},
 	&Combiner{}, &Aggregate{}, &BroadcastJoin{}, &SortMergeJoin{},
 	&Exchange{}, &BuildFilter{}, &MergeRuns{}, &Write{},
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tenon/tenon/job/internal/estimate"
 	"github.com/tenon/tenon/job/internal/expr"
 	"github.com/tenon/tenon/job/internal/logical"
+	"github.com/tenon/tenon/job/internal/optimize"
 	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/job/internal/tree"
 )
@@ -41,6 +42,8 @@ type Remainder struct {
 	Plan *logical.Plan `json:"plan"`
 	// Shuffles holds each result that has been written, or is being written, and that the plan has a Ref to.
 	Shuffles map[logical.ResultID]*Shuffle `json:"shuffles,omitempty"`
+	// Expected holds the estimate of each of those, as measuring tells less of the columns.
+	Expected map[logical.ResultID]estimate.Size `json:"expected,omitempty"`
 }
 
 // Round is stages that can run at the same time.
@@ -57,9 +60,11 @@ type Round struct {
 type planner struct {
 	Settings
 	Remainder
+	whole   *logical.Plan // as it was before this round
 	sizes   *estimate.Estimator
 	outputs map[string]*Output
 	stages  []*Stage
+	waiting map[*logical.Scan]bool // for the keys of a result that this round measures
 }
 
 // part is a subtree of the plan, once this round has dealt with it.
@@ -70,13 +75,14 @@ type part struct {
 
 // NextRound plans the stages that can run now. outputs holds those of all stages that the run has had.
 func NextRound(from *Remainder, s Settings, outputs map[string]*Output) Round {
-	p := &planner{Settings: s, outputs: outputs}
-	p.Plan, p.Shuffles = from.Plan.Clone(), map[logical.ResultID]*Shuffle{}
-	p.Plan.Names = maps.Clone(from.Plan.Names)
-	maps.Copy(p.Shuffles, from.Shuffles)
+	p := newPlanner(from, s, outputs)
 	p.advanceRecursions()
+	p.addSieves()
+	if len(p.Shuffles) > 0 && optimize.Reorder(p.Plan, estimate.New(p.Plan, s.Tables, p.measured)) {
+		p.addSieves()
+	}
 	plan := p.Plan.Clone()
-	p.sizes = estimate.New(plan, s.Tables, p.measured)
+	p.sizes, p.whole = estimate.New(plan, s.Tables, p.measured), plan
 
 	p.Plan.Shared, p.Plan.Outputs = nil, nil
 	for _, shared := range plan.Shared {
@@ -86,7 +92,7 @@ func NextRound(from *Remainder, s Settings, outputs map[string]*Output) Round {
 		}
 		root := p.plan(shared.Root.Node)
 		if root.node != nil && p.canStart(root.node) {
-			p.exchangeAs(shared.ID, root, root.rest.Columns(), Arrangement{Spread: true}, "")
+			p.exchangeAs(shared.ID, root, root.rest.Columns(), Arrangement{ByRuns: true}, "")
 			continue
 		}
 		shared.Root.Node = root.rest
@@ -101,16 +107,32 @@ func NextRound(from *Remainder, s Settings, outputs map[string]*Output) Round {
 	return Round{Stages: p.stages, Rest: p.remainder(), names: p.Plan.Names}
 }
 
+func newPlanner(from *Remainder, s Settings, outputs map[string]*Output) *planner {
+	p := &planner{Settings: s, outputs: outputs, waiting: map[*logical.Scan]bool{}}
+	p.Plan, p.Shuffles, p.Expected = from.Plan.Clone(), writable(from.Shuffles), writable(from.Expected)
+	p.Plan.Names, p.Plan.Computed = writable(from.Plan.Names), writable(from.Plan.Computed)
+	return p
+}
+
+func writable[M ~map[K]V, K comparable, V any](m M) M {
+	copied := make(M, len(m))
+	maps.Copy(copied, m)
+	return copied
+}
+
 func (p *planner) remainder() *Remainder {
 	if len(p.Plan.Outputs) == 0 {
 		return nil
 	}
-	rest := &Remainder{Plan: p.Plan, Shuffles: map[logical.ResultID]*Shuffle{}}
+	rest := &Remainder{
+		Plan: p.Plan, Shuffles: map[logical.ResultID]*Shuffle{}, Expected: map[logical.ResultID]estimate.Size{},
+	}
 	for _, ref := range logical.All[*logical.Ref](p.Plan) {
 		if s := p.Shuffles[ref.ID]; s != nil {
-			rest.Shuffles[ref.ID] = s
+			rest.Shuffles[ref.ID], rest.Expected[ref.ID] = s, p.Expected[ref.ID]
 		}
 	}
+	maps.DeleteFunc(p.Plan.Computed, func(id logical.ResultID, _ []string) bool { return rest.Shuffles[id] == nil })
 	return rest
 }
 
@@ -132,8 +154,11 @@ func (p *planner) write(output logical.Output) (rest logical.Node) {
 }
 
 func (p *planner) plan(n logical.Node) part {
-	if recursion, ok := n.(*logical.Recursive); ok {
-		return p.recursive(recursion)
+	switch n := n.(type) {
+	case *logical.Recursive:
+		return p.recursive(n)
+	case *logical.Join:
+		return p.join(n)
 	}
 	var inputs []Node
 	n = tree.MapInputs(n, func(input logical.Node) logical.Node {
@@ -146,7 +171,7 @@ func (p *planner) plan(n logical.Node) part {
 	}
 	switch n := n.(type) {
 	case *logical.Scan:
-		return part{n, &Scan{Result: n.Result, Table: n.Table, Fields: n.Fields, Whole: n.Table == p.Counted}}
+		return p.scan(n)
 	case *logical.Values:
 		return part{n, &Values{Result: n.Result, Rows: n.Rows}}
 	case *logical.Series:
@@ -172,8 +197,6 @@ func (p *planner) plan(n logical.Node) part {
 		return p.sort(n, inputs[0])
 	case *logical.Aggregate:
 		return p.aggregate(n, inputs[0])
-	case *logical.Join:
-		return joinPlanner{p, n, JoinSpec{Result: n.Result, Matching: n.Matching, Sides: [2]Node(inputs)}}.choose()
 	}
 	panic(fmt.Sprintf("no algorithm computes a %T", n))
 }
@@ -201,13 +224,25 @@ func (p *planner) read(n *logical.Ref) part {
 	return part{n, rename(&Read{Shuffle: p.Shuffles[n.ID], result: n.ID}, n.Sources, n.Out)}
 }
 
+// measured returns the size of a result that is written, or the estimate of one that is being written.
 func (p *planner) measured(id logical.ResultID) estimate.Size {
+	if !p.isWritten(id) {
+		return p.Expected[id]
+	}
 	s := p.Shuffles[id]
 	output := s.Gather(p.outputs)
-	size := estimate.Size{Rows: float64(output.Rows), Widths: map[expr.ID]float64{}}
-	size.Fraction = min(1, max(size.Rows, 1)/max(s.Unfiltered, 1))
-	for i, bytes := range output.Sizes[:min(len(output.Sizes), len(s.Columns))] {
-		size.Widths[s.Columns[i].ID] = float64(bytes) / max(size.Rows, 1)
+	size := p.Expected[id].Measured(float64(output.Rows))
+	maps.DeleteFunc(size.Columns, func(id expr.ID, _ estimate.Column) bool { return logical.Position(s.Columns, id) < 0 })
+	for i, own := range s.Columns {
+		c := size.Columns[own.ID]
+		if i < len(output.Sizes) {
+			c.Width = float64(output.Sizes[i]) / max(size.Rows, 1)
+		}
+		if len(s.Keys) == 1 && s.Keys[0] == own && output.Keys != nil {
+			c.Distinct, c.Counted = max(min(output.Keys.Count(), size.Rows), 1), true
+			c.Domain = max(c.Domain, c.Distinct)
+		}
+		size.Columns[own.ID] = c
 	}
 	return size
 }

@@ -56,7 +56,10 @@ type partitioned struct {
 }
 
 func (r partitioned) metBy(input Node) bool {
-	return r.forJoin && isShuffledForJoin(input) || slices.ContainsFunc(input.provides().partitionings, r.allows)
+	if read, ok := input.(*Read); ok && r.forJoin && len(r.keys) == 0 {
+		return read.Shuffle.ForJoin && !read.Shuffle.ByRuns && len(read.Shuffle.Keys) == 0
+	}
+	return slices.ContainsFunc(input.provides().partitionings, r.allows)
 }
 
 func (r partitioned) allows(p partitioning) bool {
@@ -74,7 +77,14 @@ type replicated struct{ partitioned }
 
 func (replicated) metBy(input Node) bool { return isShuffledForJoin(input) }
 
-// isShuffledForJoin reports whether an input of a join reads rows that were shuffled for this very join.
+func (r replicated) arrangement() Arrangement {
+	a := r.partitioned.arrangement()
+	a.ByRuns = true
+	return a
+}
+
+// isShuffledForJoin reports whether an input of a join reads rows that were written for no other use. The join order
+// may have changed since, and with it the keys.
 func isShuffledForJoin(input Node) bool {
 	read, ok := input.(*Read)
 	return ok && read.Shuffle.ForJoin

@@ -102,7 +102,8 @@ func (a *advancer) advanceAll(n logical.Node) logical.Node {
 	next.Rounds, next.Earlier = r.Rounds+1, slices.Concat(r.Earlier, a.Shuffles[latest.ID].Stages)
 	// All rounds' runs have one layout, and so can be read as one result.
 	all := a.Plan.NewResult()
-	a.Shuffles[all] = &Shuffle{Arrangement: Arrangement{Spread: true}, Columns: latest.Sources, Stages: next.Earlier}
+	a.Shuffles[all] = &Shuffle{Arrangement: Arrangement{ByRuns: true}, Columns: latest.Sources, Stages: next.Earlier}
+	a.Expected[all] = a.Expected[latest.ID]
 	if a.measured(latest.ID).Rows == 0 || a.forecasts && r.Rounds > 1 {
 		return &logical.Ref{Result: r.Result, ID: all, Sources: latest.Sources}
 	}

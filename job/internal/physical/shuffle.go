@@ -1,6 +1,8 @@
 package physical
 
 import (
+	"slices"
+
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/logical"
 	"github.com/tenon/tenon/job/internal/shuffle"
@@ -18,7 +20,7 @@ type Arrangement struct {
 	KeepUnmatched bool             `json:"keepUnmatched,omitempty"`
 	// Spread has rows without keys spread over all hashes, so that many tasks can read them.
 	Spread bool `json:"spread,omitempty"`
-	// ByRuns has rows without keys left as they come, and read by many tasks that each take whole runs.
+	// ByRuns has rows left as they come, and read by many tasks that each take whole runs. Keys are then only measured.
 	ByRuns bool `json:"byRuns,omitempty"`
 }
 
@@ -34,8 +36,32 @@ type Shuffle struct {
 	Merged []string `json:"merged,omitempty"`
 	// Filter is the stage that makes a Bloom filter of the keys, if one was asked for.
 	Filter string `json:"filter,omitempty"`
-	// Unfiltered is how many rows there would be without any filter.
-	Unfiltered float64 `json:"unfiltered,omitempty"`
+	// Sieved is set if a Sieve may have dropped rows on their way.
+	Sieved bool `json:"sieved,omitempty"`
+}
+
+// Bounded returns the columns whose extremes are measured.
+func (s *Shuffle) Bounded() []logical.Column {
+	const most = 16
+	var bounded []logical.Column
+	if s.ForJoin {
+		bounded = slices.Clone(s.Keys)
+	}
+	if s.ByRuns {
+		isKey := func(c logical.Column) bool { return slices.Contains(s.Keys, c) }
+		bounded = append(bounded, slices.DeleteFunc(slices.Clone(s.Columns), isKey)...)
+	}
+	bounded = slices.DeleteFunc(bounded, func(c logical.Column) bool { return !HasExtremes(c.Type) })
+	return bounded[:min(len(bounded), most)]
+}
+
+// ExtremesOf returns those of a column, if they were measured and it has a value.
+func (s *Shuffle) ExtremesOf(c logical.Column, outputs map[string]*Output) (_ Extremes, known bool) {
+	all, at := s.Gather(outputs).Extremes, slices.Index(s.Bounded(), c)
+	if at < 0 || at >= len(all) {
+		return Extremes{}, false
+	}
+	return all[at], all[at].Least <= all[at].Greatest
 }
 
 // Layout returns how the runs hold the rows.
@@ -76,7 +102,8 @@ func (s *Shuffle) Gather(outputs map[string]*Output) *Output {
 // Output is what a task, or a whole stage, leaves for later stages.
 type Output struct {
 	shuffle.Summary
-	Extremes []Extremes            `json:"extremes,omitempty"` // of each key; nil if there are no rows
+	Extremes []Extremes            `json:"extremes,omitempty"` // of each Bounded column
+	Keys     shuffle.Sketch        `json:"keys,omitempty"`     // of a join's side
 	Filter   *shuffle.StoredFilter `json:"filter,omitempty"`
 	Dropped  int64                 `json:"dropped,omitempty"` // rows left out, as they could match nothing
 }
@@ -88,6 +115,9 @@ type Extremes struct {
 	Greatest int64 `json:"greatest"`
 }
 
+// Span returns the difference between them.
+func (e Extremes) Span() uint64 { return uint64(e.Greatest - e.Least) }
+
 // HasExtremes reports whether values of t are signed integers of 32 or 64 bits in memory.
 func HasExtremes(t column.Type) bool {
 	return (t.Width() == 4 || t.Width() == 8) && !t.Kind.IsFloat() && !t.Kind.IsUnsigned()
@@ -96,7 +126,7 @@ func HasExtremes(t column.Type) bool {
 // Add includes other in o.
 func (o *Output) Add(other *Output) {
 	o.Summary.Add(other.Summary)
-	o.Dropped += other.Dropped
+	o.Dropped, o.Keys = o.Dropped+other.Dropped, o.Keys.With(other.Keys)
 	if other.Filter != nil {
 		o.Filter = other.Filter
 	}

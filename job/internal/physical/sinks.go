@@ -24,6 +24,9 @@ type Exchange struct {
 func (n Exchange) WithInputs(inputs ...Node) Node { n.Input = inputs[0]; return &n }
 
 func (n Exchange) describe(d describer) string {
+	if n.Shuffle.ByRuns {
+		return "write runs as the rows come"
+	}
 	step := "write runs" + d.List(" by hash of ", n.Shuffle.Keys) +
 		d.List(" in order of ", logical.SortColumns(n.Shuffle.Order))
 	if n.Filter != "" {

@@ -10,20 +10,36 @@ import (
 	"github.com/tenon/tenon/job/internal/tree"
 )
 
-// joinPlanner takes the next step for a join whose inputs are ready.
+// joinPlanner takes the next step for a join. A side that is not ready is nil.
 type joinPlanner struct {
 	*planner
 	join *logical.Join
 	JoinSpec
 }
 
-// choose shuffles the smaller side first, which measures it. Then it is broadcast if it fits. If not, the other side
-// is shuffled too, through a Bloom filter if that promises to pay, and the two are merged.
+// join measures the smaller side as soon as it is ready, so that all the small tables of a query share a round.
+func (p *planner) join(n *logical.Join) part {
+	j := joinPlanner{p, n, JoinSpec{Result: n.Result, Matching: n.Matching}}
+	first := j.smallerSide()
+	isAwaited := p.awaitKeys(n, first)
+	left, right := p.plan(n.Sides[0]), p.plan(n.Sides[1])
+	j.join, j.Sides = n.WithInputs(left.rest, right.rest).(*logical.Join), [2]Node{left.node, right.node}
+	switch {
+	case left.node != nil && right.node != nil:
+		return j.choose()
+	case j.Sides[first] != nil && !j.isMeasured(first) && (isAwaited || j.shouldFit(first)):
+		return j.measure(first)
+	}
+	return part{rest: j.join}
+}
+
+// choose writes the smaller side first, which measures it. Then it is broadcast if it fits. If not, both sides are
+// shuffled, the larger through a Bloom filter if that promises to pay, and the two are merged.
 func (j joinPlanner) choose() part {
 	if len(j.Pairs) == 0 {
 		return j.chooseWithoutKeys()
 	}
-	small := j.smallerSide()
+	small := j.sideToMeasure()
 	placed := [2]bool{j.isPlaced(0), j.isPlaced(1)}
 	if copied, ok := j.sideToCopy(small, placed); ok {
 		return j.broadcast(copied, "it fits in memory")
@@ -35,8 +51,10 @@ func (j joinPlanner) choose() part {
 		return j.shuffleOpposite(small)
 	case placed[1-small] && j.isMeasured(1-small):
 		return j.shuffleOpposite(1 - small)
-	case placed[1-small] || j.worthMeasuring(small):
+	case placed[1-small]:
 		return j.shuffle(small)
+	case j.worthMeasuring(small):
+		return j.measure(small)
 	}
 	j.join = j.shuffle(0).rest.(*logical.Join)
 	return j.shuffle(1)
@@ -45,7 +63,7 @@ func (j joinPlanner) choose() part {
 // chooseWithoutKeys copies one side to every task, however large. A full join can copy neither, and runs in one task.
 // So does a range join that has no side to fit in memory, or else each task would sort all of one.
 func (j joinPlanner) chooseWithoutKeys() part {
-	copied := j.smallerSide()
+	copied := j.sideToMeasure()
 	if !j.Kind.CanCopy(copied) {
 		copied = 1 - copied
 	}
@@ -55,13 +73,15 @@ func (j joinPlanner) chooseWithoutKeys() part {
 			return j.broadcast(side, "the join has no key")
 		}
 	}
-	if j.isMeasured(0) && j.isMeasured(1) {
-		return j.sortMerge()
+	if !j.isMeasured(copied) && j.Kind.CanCopy(copied) {
+		return j.measure(copied)
 	}
-	if j.isMeasured(copied) {
-		copied = 1 - copied
+	for _, side := range []int{copied, 1 - copied} {
+		if !j.isMeasured(side) || !j.onKeys(side).metBy(j.Sides[side]) {
+			return j.shuffle(side)
+		}
 	}
-	return j.shuffle(copied)
+	return j.sortMerge()
 }
 
 func (j joinPlanner) size(side int) estimate.Size { return j.sizes.Of(j.join.Sides[side]) }
@@ -73,12 +93,16 @@ func (j joinPlanner) tableBytes(side int) int64 {
 
 func (j joinPlanner) isMeasured(side int) bool { return isShuffledForJoin(j.Sides[side]) }
 
-// smallerSide returns the side to measure first: the smaller, unless only the other can be copied and it should fit.
 func (j joinPlanner) smallerSide() int {
-	small := 1
 	if j.tableBytes(0) < j.tableBytes(1) {
-		small = 0
+		return 0
 	}
+	return 1
+}
+
+// sideToMeasure returns the smaller side, unless only the other can be copied and it should fit.
+func (j joinPlanner) sideToMeasure() int {
+	small := j.smallerSide()
 	if !j.Kind.CanCopy(small) && j.shouldFit(1-small) {
 		return 1 - small
 	}
@@ -88,8 +112,10 @@ func (j joinPlanner) smallerSide() int {
 // shouldFit reports whether a side may be broadcast, beside those that the other side's stage holds already.
 func (j joinPlanner) shouldFit(side int) bool {
 	room := j.BroadcastBudget()
-	for _, held := range tree.All[*BroadcastJoin](j.Sides[1-side]) {
-		room -= held.tableBytes
+	if other := j.Sides[1-side]; other != nil {
+		for _, held := range tree.All[*BroadcastJoin](other) {
+			room -= held.tableBytes
+		}
 	}
 	return j.Join != sortMergeStrategy && j.Join != semiJoinStrategy && j.Kind.CanCopy(side) &&
 		j.tableBytes(side) <= room
@@ -144,6 +170,14 @@ func (j joinPlanner) shuffle(side int) part {
 	return part{rest: j.exchangeInput(j.join, side, j.Sides[side], j.onKeys(side), "")}
 }
 
+// measure writes a side, and leaves it unsorted if either side is likely to be copied.
+func (j joinPlanner) measure(side int) part {
+	if j.isMeasured(side) || !j.shouldFit(side) && (j.Kind.CanCopy(side) || j.tableBytes(side) > j.maxFilterBytes()) {
+		return j.shuffle(side)
+	}
+	return part{rest: j.exchangeInput(j.join, side, j.Sides[side], replicated{j.onKeys(side)}, "")}
+}
+
 // shuffleOpposite shuffles the side opposite a placed one, after a round that makes a filter if one pays.
 func (j joinPlanner) shuffleOpposite(placed int) part {
 	other := 1 - placed
@@ -154,9 +188,8 @@ func (j joinPlanner) shuffleOpposite(placed int) part {
 	if filter := read.Shuffle.Filter; filter != "" {
 		return part{rest: j.exchangeInput(j.join, other, j.boundByKeys(j.JoinSpec, placed), j.onKeys(other), filter)}
 	}
-	const bytesPerKey = 2
 	s := *read.Shuffle
-	build := &BuildFilter{Unary: Unary{read}, Bytes: min(bytesPerKey*s.Gather(j.outputs).Rows+1, j.maxFilterBytes())}
+	build := &BuildFilter{Unary: Unary{read}, Bytes: min(bloomBytesPerKey*s.Gather(j.outputs).Rows+1, j.maxFilterBytes())}
 	s.Filter = j.addStages(build, j.join.Sides[placed])[0]
 	j.Shuffles[read.result] = &s
 	return part{rest: j.join}

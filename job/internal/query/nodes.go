@@ -117,7 +117,8 @@ func summarizeJoin(
 		s.RowsOut += count.ProbeRows - count.ProbeMatched
 	}
 	s.RowsOut += count.TableUnmatched
-	if !s.Partial && !probeCopied {
+	isThinned := !join.Kind.KeepsUnmatched(0) && physical.IsSieved(join.Sides[0])
+	if !s.Partial && !probeCopied && !isThinned {
 		s.Unmatched[0] = new(s.Rows[0] - count.ProbeMatched)
 	}
 	if !s.Partial && join.Kind.KeepsUnmatched(1) {

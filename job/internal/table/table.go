@@ -59,8 +59,11 @@ type Column struct {
 // Statistics are what is known of a column's values before they are read.
 type Statistics struct {
 	Bytes int64 `json:"bytes,omitempty"` // of all of them in memory, estimated
-	// Distinct is about the most different values that there can be, or 0 if that is not known.
-	Distinct int64 `json:"distinct,omitempty"`
+	// These three are only for guesses. Distinct is 0 if it is not known. Range is about the least and the greatest
+	// value of a type that is a number in memory, in the units that it has there.
+	Distinct int64       `json:"distinct,omitempty"`
+	Nulls    int64       `json:"nulls,omitempty"`
+	Range    *[2]float64 `json:"range,omitempty"`
 	// Least and Greatest are both nil, or else no value lies outside them. They need not be values that occur.
 	Least    *column.Scalar `json:"least,omitempty"`
 	Greatest *column.Scalar `json:"greatest,omitempty"`

@@ -66,7 +66,7 @@ func (Format) Open(ctx context.Context, o *fileformat.Opener) (fileformat.Conten
 	for i, sources := range types {
 		united := &t.Columns[i]
 		united.Type, united.Unreadable = uniteTypes(sources)
-		united.Stats.Distinct = varieties[i].distinct(t.Rows)
+		varieties[i].describe(&united.Stats, t.Rows)
 		united.MaybeText = united.Type.Kind == column.Binary
 		united.Stats.Bytes = max(united.Stats.Bytes, t.Rows*int64(united.Type.Width()))
 	}
