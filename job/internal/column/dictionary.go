@@ -18,10 +18,10 @@ const (
 	maxPadded   = 1 << 14 // beyond which the cache would rather have the offsets
 )
 
-// NewDictionary returns a dictionary of text or bytes that is quick to flatten. That pays if many rows refer to it.
+// NewDictionary returns a dictionary that is quick to flatten. That pays if many rows refer to it.
 func NewDictionary(values *Vector) *Dictionary {
 	d := &Dictionary{Values: values}
-	if values.Len > maxPadded || values.WidestValue() >= paddedBytes {
+	if values.Type.Width() > 0 || values.Len > maxPadded || values.WidestValue() >= paddedBytes {
 		return d
 	}
 	d.padded = make([]paddedValue, values.Len)

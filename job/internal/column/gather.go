@@ -90,10 +90,26 @@ func gather[T Fixed](dst, src []T, rows []uint32) {
 	for from := 0; from < len(rows); from += PrefetchRows {
 		block := rows[from:min(from+PrefetchRows, len(rows))]
 		Prefetch(src, block)
-		to := dst[from:][:len(block)]
-		for i, row := range block {
-			to[i] = src[row]
-		}
+		gatherBlock(dst[from:][:len(block)], src, block)
+	}
+}
+
+// gatherBlock is unrolled, as the loop's own instructions would be as many as those of its work.
+func gatherBlock[T Fixed](dst, src []T, rows []uint32) {
+	i := 0
+	for ; i+8 <= len(rows); i += 8 {
+		to, at := (*[8]T)(dst[i:i+8]), (*[8]uint32)(rows[i:i+8])
+		to[0] = src[at[0]]
+		to[1] = src[at[1]]
+		to[2] = src[at[2]]
+		to[3] = src[at[3]]
+		to[4] = src[at[4]]
+		to[5] = src[at[5]]
+		to[6] = src[at[6]]
+		to[7] = src[at[7]]
+	}
+	for ; i < len(rows); i++ {
+		dst[i] = src[rows[i]]
 	}
 }
 

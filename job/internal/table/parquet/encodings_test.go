@@ -9,28 +9,35 @@ import (
 	"github.com/tenon/tenon/job/internal/column"
 )
 
-func TestTextKeepsItsDictionary(t *testing.T) {
+func TestColumnsKeepTheirDictionaries(t *testing.T) {
 	t.Parallel()
-	// The dictionary overflows in the second half, so the chunk ends in plain pages.
-	want := bytesTable(column.Text)
+	// The dictionaries overflow in the second half, so the chunks end in plain pages.
+	want := newTable([]column.Field{{Name: "a", Type: column.Text.Type()}, {Name: "b", Type: column.Int64.Type()}})
+	texts, numbers := want.rows.Columns[0], want.rows.Columns[1]
 	for ; want.rows.Rows < 200_000; want.rows.Rows++ {
 		if row := want.rows.Rows; row%7 == 0 {
-			want.rows.Columns[0].AppendNulls(1)
+			texts.AppendNulls(1)
+			numbers.AppendNulls(1)
 		} else {
-			want.rows.Columns[0].AppendBytes(fmt.Append(nil, max(row-100_000, row%5)))
+			texts.AppendBytes(fmt.Append(nil, max(row-100_000, row%5)))
+			column.Extend[int64](numbers, 1)[0] = int64(max(row-100_000, row%5))
 		}
 	}
 	file, got := encode(t, want, "", 64<<20, 1000), newTable(want.fields)
-	rows := map[*column.Dictionary]int{}
-	selection := Selection{Groups: []int{0}, Fields: []int{0}}
+	byColumn := []map[*column.Dictionary]int{{}, {}}
+	selection := Selection{Groups: []int{0}, Fields: []int{0, 1}}
 	must(t, newScanner(4<<20).Scan(bytes.NewReader(file), footerOf(t, file), selection, func(b *column.Batch) error {
-		rows[b.Columns[0].Dictionary()] += b.Rows
+		for i, v := range b.Columns {
+			byColumn[i][v.Dictionary()] += b.Rows
+		}
 		got.rows.AppendRange(b, 0, b.Rows)
 		return nil
 	}))
 	same(t, got, want)
-	if len(rows) != 2 || rows[nil] == 0 || rows[nil] > 100_000 {
-		t.Errorf("the rows by dictionary are %v", rows)
+	for i, rows := range byColumn {
+		if len(rows) != 2 || rows[nil] == 0 || rows[nil] > 100_000 {
+			t.Errorf("the rows of column %d by dictionary are %v", i, rows)
+		}
 	}
 }
 

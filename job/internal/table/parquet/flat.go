@@ -28,8 +28,8 @@ func (c *chunkReader) readRows(dst *column.Vector, rows, limit int) error {
 	return nil
 }
 
-// readIndices is readRows into a vector of Uint32, for as long as the rows refer to a dictionary of text or bytes. It
-// returns that, or nil if it read none.
+// readIndices is readRows into a vector of Uint32, for as long as the rows refer to a dictionary. It returns that, or
+// nil if it read none.
 func (c *chunkReader) readIndices(dst *column.Vector, rows int) (*column.Dictionary, error) {
 	read := func(dst *column.Vector, count, _ int) error { return c.indices.readIndices(dst, count) }
 	for dst.Len < rows {

@@ -9,7 +9,7 @@ type indexDecoder struct {
 	values  column.Vector
 	entries int // of the file: values may have an empty one after them
 	longest int
-	// shared stands for values in the vectors that refer to them, if there are any and they vary in length.
+	// shared stands for values in the vectors that refer to them, if there are any.
 	shared  *column.Dictionary
 	encoded column.Vector
 }
@@ -26,19 +26,22 @@ func (d *indexDecoder) memory() int {
 func (d *indexDecoder) prepare() {
 	v := &d.values
 	d.entries, d.longest, d.shared = v.Len, 1, nil
-	if v.Type.Width() > 0 || v.Len == 0 {
+	if v.Len == 0 {
 		return
 	}
-	for i := range v.Len {
-		d.longest = max(d.longest, len(v.Bytes(i)))
+	if v.Type.Width() == 0 {
+		d.longest = max(v.WidestValue(), 1)
+		v.Data = lengthen(v.Data, slack) // lets a gather use its fixed-size copy for the last values too
 	}
-	v.Data = lengthen(v.Data, slack) // lets a gather use its fixed-size copy for the last values too
 	d.shared = column.NewDictionary(v)
 }
 
 // blankNulls has the NULLs among some indices refer to an empty value, so that they take no bytes once they are flat.
 func (d *indexDecoder) blankNulls(indices []uint32, nulls []bool) {
-	if len(nulls) > 0 && d.values.Len == d.entries {
+	if len(nulls) == 0 || d.values.Type.Width() > 0 {
+		return
+	}
+	if d.values.Len == d.entries {
 		d.values.Data = d.values.Data[:d.values.Offsets[d.entries]]
 		d.values.EndValue()
 		d.values.Data = lengthen(d.values.Data, slack)
@@ -73,27 +76,11 @@ func (d *indexDecoder) decode(dst *column.Vector, count, limit int) error {
 	if err := d.hybrid.read(d.indices); err != nil {
 		return err
 	}
-	var ok bool
-	switch {
-	case d.shared != nil:
-		ok = allBelow(d.indices, uint32(d.entries))
-		if ok {
-			d.encoded.SetDictionary(d.shared, d.indices, nil)
-			dst.AppendRange(&d.encoded, 0, len(d.indices))
-		}
-	case dst.Type.Width() == 4:
-		ok = lookUp(column.Extend[uint32](dst, count), column.Values[uint32](&d.values), d.indices)
-	case dst.Type.Width() == 8:
-		ok = lookUp(column.Extend[uint64](dst, count), column.Values[uint64](&d.values), d.indices)
-	default:
-		ok = allBelow(d.indices, uint32(d.entries))
-		if ok {
-			dst.AppendRows(&d.values, d.indices)
-		}
-	}
-	if !ok {
+	if !allBelow(d.indices, uint32(d.entries)) {
 		return errBadIndex()
 	}
+	d.encoded.SetDictionary(d.shared, d.indices, nil)
+	dst.AppendRange(&d.encoded, 0, len(d.indices))
 	return nil
 }
 
@@ -102,17 +89,6 @@ func allBelow(values []uint32, limit uint32) bool {
 		if value >= limit {
 			return false
 		}
-	}
-	return true
-}
-
-func lookUp[T uint32 | uint64](dst, dictionary []T, indices []uint32) bool {
-	dst = dst[:len(indices)]
-	for i, index := range indices {
-		if uint(index) >= uint(len(dictionary)) {
-			return false
-		}
-		dst[i] = dictionary[index]
 	}
 	return true
 }

@@ -35,7 +35,7 @@ func (c *scanColumn) decode(t column.Type, rows, limit int) (err error) {
 	if cap(c.decoded.Data) > column.BatchBytes+2*len(c.decoded.Data) { // a long value has passed
 		c.decoded.Data = nil
 	}
-	if t.Kind == column.Text || t.Kind == column.Binary {
+	if !t.Kind.IsNested() {
 		c.decoded.Type = column.Uint32.Type()
 		c.decoded.Reset()
 		c.dictionary, err = c.chunks[0].readIndices(&c.decoded, rows)
@@ -61,6 +61,9 @@ func (c *scanColumn) fit(rows, limit int) (count, bytes int) {
 	c.view = c.decoded.View(c.emitted, c.emitted+rows)
 	if c.dictionary == nil {
 		return rows, c.view.Size()
+	}
+	if width := c.dictionary.Values.Type.Width(); width > 0 {
+		return rows, rows*width + len(c.view.Nulls)
 	}
 	if longest := c.chunks[0].indices.longest; longest <= shortEntry {
 		return rows, rows * (longest + 4)

@@ -114,7 +114,7 @@ func (s *Scanner) dropBuffers() {
 	s.meter.Trim()
 }
 
-// Scan emits a selection's rows in order. Text and bytes that are stored with a dictionary keep it.
+// Scan emits a selection's rows in order. Columns that are stored with a dictionary keep it, unless they are nested.
 //
 // Faults in the file are fault.Invalid, and may be found after some of the faulty rows were emitted. The errors of r
 // and emit are passed on.
