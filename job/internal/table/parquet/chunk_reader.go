@@ -3,7 +3,6 @@ package parquet
 import (
 	"encoding/binary"
 	"io"
-	"math/bits"
 	"unsafe"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -32,46 +31,6 @@ type chunkReader struct {
 	indices       indexDecoder
 }
 
-// levels is a page's repetition or definition levels.
-type levels struct {
-	encoded []byte
-	decoder hybridDecoder
-	buffer  []uint32
-	ready   []uint32 // decoded, and not yet consumed
-}
-
-const levelBlock = 1024
-
-func (l *levels) reset(encoded []byte, greatest uint32, m *meter) (err error) {
-	l.encoded, err = grow(m, l.encoded[:0], len(encoded))
-	copy(l.encoded, encoded)
-	l.decoder.reset(l.encoded, bits.Len32(greatest))
-	l.ready = nil
-	return err
-}
-
-func (l *levels) memory() int { return cap(l.encoded) + 4*cap(l.buffer) }
-
-// load makes some levels ready, of the given number that are left.
-func (l *levels) load(left int, greatest uint32) error {
-	if len(l.ready) > 0 {
-		return nil
-	}
-	l.buffer = column.Sized(l.buffer, min(left, levelBlock))
-	l.ready = l.buffer
-	if greatest == 0 {
-		clear(l.ready)
-		return nil
-	}
-	if err := l.decoder.read(l.ready); err != nil {
-		return err
-	}
-	if !allBelow(l.ready, greatest+1) {
-		return damaged("a page's levels do not fit the schema")
-	}
-	return nil
-}
-
 func (c *chunkReader) open(r io.ReaderAt, l leaf, chunk *chunkMetadata, step int) {
 	c.leaf, c.codec = l, chunk.Codec
 	c.chunkLeft, c.pageLeft, c.hasDictionary, c.values = chunk.Levels, 0, false, nil
@@ -82,9 +41,7 @@ func (c *chunkReader) open(r io.ReaderAt, l leaf, chunk *chunkMetadata, step int
 
 func (c *chunkReader) memory() int {
 	return int(unsafe.Sizeof(*c)) + c.body.memory() + c.repetitions.memory() + c.definitions.memory() +
-		capacity(
-			&c.physical,
-		) + 4*cap(c.booleans.scratch) + c.deltas.memory() + c.deltaBytes.memory() + c.indices.memory()
+		capacity(&c.physical) + c.deltas.memory() + c.deltaBytes.memory() + c.indices.memory()
 }
 
 func (c *chunkReader) exhausted() bool { return c.pageLeft == 0 && c.chunkLeft == 0 }

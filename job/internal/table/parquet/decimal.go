@@ -25,7 +25,7 @@ func decimalConversion(n *node) conversion {
 	case n.Precision > column.MaxShortPrecision:
 		c.convert = toLongDecimals[int64]
 	case n.Physical == format.Int32:
-		c.convert, c.check = recast[int64, int32], checkShortDecimals
+		c.convert, c.check = widenDecimals, checkShortDecimals
 	default:
 		c.check = checkShortDecimals
 	}
@@ -37,12 +37,14 @@ func tooManyDigits(t column.Type) error {
 }
 
 func checkShortDecimals(v *column.Vector) error {
-	greatest := column.PowerOfTen(int(v.Type.Precision)).Lo - 1
-	for _, value := range column.Values[uint64](v) {
-		if value+greatest > 2*greatest {
-			return tooManyDigits(v.Type)
-		}
+	if !allWithin(column.Values[int64](v), int64(column.PowerOfTen(int(v.Type.Precision)).Lo-1)) {
+		return tooManyDigits(v.Type)
 	}
+	return nil
+}
+
+func widenDecimals(dst, src *column.Vector) error {
+	signExtend(column.Extend[int64](dst, src.Len), column.Values[int32](src))
 	return nil
 }
 

@@ -36,10 +36,10 @@ func (d *indexDecoder) prepare() {
 	d.shared = column.NewDictionary(v)
 }
 
-// blankNulls has the NULLs among some indices refer to an empty value, so that they take no bytes once they are flat.
-func (d *indexDecoder) blankNulls(indices []uint32, nulls []bool) {
-	if len(nulls) == 0 || d.values.Type.Width() > 0 {
-		return
+// blank returns the index for NULLs. That of text is of an empty value, so that they take no bytes once they are flat.
+func (d *indexDecoder) blank() uint32 {
+	if d.values.Type.Width() > 0 {
+		return 0
 	}
 	if d.values.Len == d.entries {
 		d.values.Data = d.values.Data[:d.values.Offsets[d.entries]]
@@ -47,14 +47,7 @@ func (d *indexDecoder) blankNulls(indices []uint32, nulls []bool) {
 		d.values.Data = lengthen(d.values.Data, slack)
 		d.shared = column.NewDictionary(&d.values)
 	}
-	blank := uint32(d.entries)
-	for row, null := range nulls {
-		index := indices[row]
-		if null {
-			index = blank
-		}
-		indices[row] = index
-	}
+	return uint32(d.entries)
 }
 
 // readIndices appends count indices to a vector of Uint32.
@@ -82,13 +75,4 @@ func (d *indexDecoder) decode(dst *column.Vector, count, limit int) error {
 	d.encoded.SetDictionary(d.shared, d.indices, nil)
 	dst.AppendRange(&d.encoded, 0, len(d.indices))
 	return nil
-}
-
-func allBelow(values []uint32, limit uint32) bool {
-	for _, value := range values {
-		if value >= limit {
-			return false
-		}
-	}
-	return true
 }

@@ -135,8 +135,8 @@ func entriesOfRows[T uint8 | uint32](repetitions []T, rows int) int {
 // nestedReader reads a nested column. Each leaf is decoded by itself, and then each vector is made in one pass over
 // the levels of a leaf below it.
 type nestedReader struct {
-	leaves  []leafRows
-	present []uint32
+	leaves []leafRows
+	nulls  []bool
 }
 
 func (r *nestedReader) reset(leaves int) {
@@ -147,7 +147,7 @@ func (r *nestedReader) reset(leaves int) {
 }
 
 func (r *nestedReader) memory() int {
-	bytes := 4 * cap(r.present)
+	bytes := cap(r.nulls)
 	for i := range cap(r.leaves) {
 		bytes += r.leaves[:i+1][i].memory()
 	}
@@ -192,24 +192,21 @@ func (r *nestedReader) assemble(dst *column.Vector, l *layout, rows int) error {
 	leaf := &r.leaves[l.leaf]
 	repetitions, definitions := leaf.repetitions[leaf.from:leaf.to], leaf.definitions[leaf.from:leaf.to]
 	var values int
-	r.present, values = l.findRows(r.present, repetitions, definitions)
-	if len(r.present) != rows {
+	r.nulls, values = l.findRows(r.nulls, repetitions, definitions)
+	if len(r.nulls) != rows {
 		return damaged("the parts of a nested value disagree")
 	}
 	if len(l.children) == 0 {
 		dst.AppendRange(&leaf.values, leaf.value, leaf.value+values)
 		leaf.value += values
 		if values < rows {
-			spread(dst, values, r.present)
+			spread(dst, values, r.nulls, 0)
 		}
 		return nil
 	}
 	dst.Len = rows
 	if values < rows {
-		nulls := dst.NullFlags()
-		for i, present := range r.present {
-			nulls[i] = present == 0
-		}
+		copy(dst.NullFlags(), r.nulls)
 	}
 	if l.t.Kind != column.Struct {
 		dst.Offsets = l.findOffsets(column.Sized(dst.Offsets, rows+1), repetitions, definitions)
@@ -226,22 +223,18 @@ func (r *nestedReader) assemble(dst *column.Vector, l *layout, rows int) error {
 	return nil
 }
 
-// findRows returns, in buffer's memory, 0 for each row that is NULL and 1 for each other, and the count of those.
-func (d depth) findRows(buffer []uint32, repetitions, definitions []byte) (present []uint32, values int) {
-	present = column.Sized(buffer, len(definitions))
+// findRows returns, in buffer's memory, a flag for each row that says whether it is NULL, and the count of the others.
+func (d depth) findRows(buffer []bool, repetitions, definitions []byte) (nulls []bool, values int) {
+	nulls = column.Sized(buffer, len(definitions))
 	rows := 0
 	for i, level := range definitions {
 		if repetitions[i] > d.repetition || level < d.present {
 			continue
 		}
-		var flag uint32
-		if level >= d.defined {
-			flag = 1
-		}
-		present[rows] = flag
-		rows, values = rows+1, values+int(flag)
+		nulls[rows] = level < d.defined
+		rows++
 	}
-	return present[:rows], values
+	return nulls[:rows], rows - countNulls(nulls[:rows])
 }
 
 // findOffsets fills the offsets of a list, which has one more than findRows finds.

@@ -108,18 +108,10 @@ func splitValues(dst []byte, d int, ends []uint32, src []byte) (count, end int) 
 }
 
 // booleanDecoder reads booleans, which are a hybrid of width 1. PLAIN ones are a single packed run without its header.
-type booleanDecoder struct {
-	bits    hybridDecoder
-	scratch []uint32
-}
+type booleanDecoder struct{ bits hybridDecoder }
 
 func (d *booleanDecoder) decode(dst *column.Vector, count, _ int) error {
-	d.scratch = column.Sized(d.scratch, count)
-	err := d.bits.read(d.scratch)
-	out := column.Extend[bool](dst, count)
-	for i, bit := range d.scratch {
-		out[i] = bit != 0
-	}
+	_, err := d.bits.readFlags(column.Extend[bool](dst, count), false)
 	return err
 }
 
