@@ -13,6 +13,8 @@ type body struct {
 	input
 	decompressors *decompressors
 
+	ofWords bool // the page is mostly PLAIN values of 8 bytes
+
 	codec  format.CompressionCodec
 	data   []byte // has slack
 	read   int    // how much of data has been taken

@@ -91,6 +91,11 @@ func (c *chunkReader) beginPage() error {
 	return damaged("a page is of an unknown kind")
 }
 
+func (c *chunkReader) beginBody(codec format.CompressionCodec, size int, encoding format.Encoding) error {
+	c.body.ofWords = encoding == format.Plain && c.physical.Type.Width() == 8
+	return c.body.begin(codec, size)
+}
+
 func (c *chunkReader) readDictionary(header format.DictionaryPageHeader) error {
 	if c.hasDictionary || header.NumValues < 0 ||
 		header.Encoding != format.Plain && header.Encoding != plainDictionary {
@@ -99,7 +104,7 @@ func (c *chunkReader) readDictionary(header format.DictionaryPageHeader) error {
 	if c.body.page.Bytes > maxValueBytes {
 		return unsupported("a dictionary of more than %d MiB", maxValueBytes>>20)
 	}
-	if err := c.body.begin(c.codec, int(c.body.page.Bytes)); err != nil {
+	if err := c.beginBody(c.codec, int(c.body.page.Bytes), format.Plain); err != nil {
 		return err
 	}
 	if err := c.chooseDecoder(format.Plain); err != nil {
@@ -150,7 +155,7 @@ func (c *chunkReader) makeRoomForDictionary(count int) error {
 }
 
 func (c *chunkReader) beginPageV1(header dataPageHeader) error {
-	if err := c.body.begin(c.codec, int(c.body.page.Bytes)); err != nil {
+	if err := c.beginBody(c.codec, int(c.body.page.Bytes), header.Encoding); err != nil {
 		return err
 	}
 	if err := c.readLevelsV1(&c.repetitions, header.RepetitionEncoding, c.leaf.maxRepetition); err != nil {
@@ -206,7 +211,7 @@ func (c *chunkReader) beginPageV2(header *format.DataPageHeaderV2) error {
 	if compressed, ok := header.IsCompressed.Get(); ok && !compressed {
 		codec = format.Uncompressed
 	}
-	if err := c.body.begin(codec, int(c.body.page.Bytes)-levelBytes); err != nil {
+	if err := c.beginBody(codec, int(c.body.page.Bytes)-levelBytes, header.Encoding); err != nil {
 		return err
 	}
 	return c.beginValues(header.NumValues, header.Encoding)

@@ -26,3 +26,6 @@ func spread32AVX2(values []uint32, count int, nulls []bool, blank uint32, orders
 
 //go:noescape
 func spread64AVX2(values []uint64, count int, nulls []bool, orders *[16][8]int8)
+
+//go:noescape
+func expandStepsAVX2(dst []byte, d int, src []byte, s int, tags *stepTags) (newD, newS int)

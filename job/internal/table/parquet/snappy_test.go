@@ -29,11 +29,23 @@ func repetitive(rng *rand.Rand, size, reach int) []byte {
 	return data
 }
 
+// similarWords returns 8-byte numbers that differ in their low bytes, some of them in runs.
+func similarWords(rng *rand.Rand, count int) (data []byte) {
+	high, varying, longestRun := rng.Uint64(), uint64(2)<<rng.IntN(40), 1<<(rng.IntN(3)*2)
+	for len(data) < 8*count {
+		word := high + rng.Uint64N(varying)
+		for range 1 + rng.IntN(longestRun) {
+			data = binary.LittleEndian.AppendUint64(data, word)
+		}
+	}
+	return data
+}
+
 // streamSnappy decodes a block in small pieces, as a page.
-func streamSnappy(block []byte, size, step int) (out []byte, held int, err error) {
+func streamSnappy(block []byte, size, step int, ofWords bool) (out []byte, held int, err error) {
 	b := newScanner(0).newChunkReader().body
 	b.open(bytes.NewReader(block), 0, int64(len(block)), step)
-	b.pageLeft = len(block)
+	b.pageLeft, b.ofWords = len(block), ofWords
 	for err = b.begin(format.Snappy, size); err == nil && b.unread() > 0; {
 		var piece []byte
 		piece, err = b.take(min(b.unread(), 1000))
@@ -53,7 +65,7 @@ func TestSnappyStreams(t *testing.T) {
 				block = appendSearched(block, piece)
 			}
 		}
-		got, held, err := streamSnappy(block, len(data), 1<<(7+rng.IntN(8)))
+		got, held, err := streamSnappy(block, len(data), 1<<(7+rng.IntN(8)), i%4 < 2)
 		must(t, err)
 		if !bytes.Equal(got, data) {
 			t.Fatalf("case %d: the bytes differ", i)
@@ -64,13 +76,33 @@ func TestSnappyStreams(t *testing.T) {
 	}
 }
 
+func TestSnappyOfWordsIsDecodedAlikeInSteps(t *testing.T) {
+	rng := rand.New(rand.NewPCG(9, 10))
+	for i := range 300 {
+		data := similarWords(rng, 2+rng.IntN(1<<rng.IntN(16)))
+		block := [][]byte{
+			s2.EncodeSnappy(nil, data), s2.EncodeSnappyBetter(nil, data),
+			fitWordCoder(nil, data).append(binary.AppendUvarint(nil, uint64(len(data))), data),
+		}[i%3]
+		for _, ofWords := range []bool{true, false} {
+			got, _, err := streamSnappy(block, len(data), 1<<(7+rng.IntN(10)), ofWords)
+			if err != nil || !bytes.Equal(got, data) {
+				t.Fatalf("case %d, in steps %t: the bytes differ, with the error %v", i, ofWords, err)
+			}
+		}
+	}
+}
+
 func TestDamagedSnappyIsJudgedAsTheLibraryDoes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	for i := range 5000 {
 		data := repetitive(rng, 2000, 2000)
+		if i%4 == 0 {
+			data = similarWords(rng, 250)
+		}
 		block := s2.EncodeSnappy(nil, data)
 		block[2+rng.IntN(len(block)-2)] = byte(rng.Uint32())
-		got, _, err := streamSnappy(block, len(data), 256)
+		got, _, err := streamSnappy(block, len(data), 256, i%2 == 0)
 		if err != nil && !fault.IsInvalid(err) {
 			t.Fatalf("case %d: %v", i, err)
 		}
