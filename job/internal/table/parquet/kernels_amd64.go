@@ -28,4 +28,4 @@ func spread32AVX2(values []uint32, count int, nulls []bool, blank uint32, orders
 func spread64AVX2(values []uint64, count int, nulls []bool, orders *[16][8]int8)
 
 //go:noescape
-func expandStepsAVX2(dst []byte, d int, src []byte, s int, tags *stepTags) (newD, newS int)
+func expandStepsAVX2(dst []byte, d int, src []byte, s int, tables *stepTables, ofWords bool) (newD, newS int)

@@ -15,4 +15,4 @@ func signExtendAVX2([]int64, []int32)                           { panic(noAVX2) 
 func spread32AVX2([]uint32, int, []bool, uint32, *[256][8]int8) { panic(noAVX2) }
 func spread64AVX2([]uint64, int, []bool, *[16][8]int8)          { panic(noAVX2) }
 
-func expandStepsAVX2([]byte, int, []byte, int, *stepTags) (_, _ int) { panic(noAVX2) }
+func expandStepsAVX2([]byte, int, []byte, int, *stepTables, bool) (_, _ int) { panic(noAVX2) }

@@ -24,9 +24,7 @@ const (
 
 type snappyState struct {
 	literal int // bytes left of a literal
-	// For expandWords: whether to use it, and the bytes that are left of its pause and that the last one had.
-	words            bool
-	pause, lastPause int
+	stepper stepper
 	// Where the elements start, for going back.
 	pageLeft int
 	crc      uint32
@@ -44,7 +42,7 @@ func (b *body) beginSnappy() error {
 		return errCorrupt
 	}
 	b.consume(n)
-	b.snappy = snappyState{words: b.ofWords && hasAVX2, pageLeft: b.pageLeft, crc: b.crc}
+	b.snappy = snappyState{stepper: stepper{ofWords: b.ofWords}, pageLeft: b.pageLeft, crc: b.crc}
 	return nil
 }
 
@@ -95,11 +93,7 @@ func (state *snappyState) expand(dst []byte, d, target, end int, src []byte, las
 			d, s, state.literal = d+n, s+n, state.literal-n
 			continue
 		}
-		if state.words {
-			d, s = state.expandWords(dst, d, src, s)
-		} else {
-			d, s = expandCommon(dst, d, src, s)
-		}
+		d, s = state.stepper.expand(dst, d, src, s)
 		if d >= target || !last && len(src)-s < snappyInputSlack {
 			break
 		}

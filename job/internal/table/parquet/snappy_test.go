@@ -118,7 +118,9 @@ func TestSnappyKernelsDecodeAlike(t *testing.T) {
 	data := repetitive(rng, 1<<20, 1<<20)
 	block := s2.EncodeSnappyBetter(nil, data)
 	_, header := binary.Uvarint(block)
-	for _, kernel := range []func([]byte, int, []byte, int) (int, int){expandCommon, expandCommonPortable} {
+	for _, kernel := range []func([]byte, int, []byte, int) (int, int){
+		expandCommon, expandCommonPortable, new(stepper).expand, (&stepper{ofWords: true}).expand,
+	} {
 		out, decoded := make([]byte, len(data)), 0
 		for d, s := 0, header; s < len(block); {
 			from := d
