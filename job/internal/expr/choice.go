@@ -2,7 +2,6 @@ package expr
 
 import (
 	"errors"
-	"math"
 
 	"github.com/tenon/tenon/job/internal/column"
 )
@@ -36,82 +35,6 @@ func bindAlike(args []*Expr) (*Expr, error) {
 		return nil, err
 	}
 	return typed(args[0].Type, args...), nil
-}
-
-// choiceNode is a CASE or a COALESCE. Each branch sees only the rows that those before it left open. Their values
-// pile up in the order of the branches, and one gather puts them in the order of the rows.
-type choiceNode struct {
-	branches   []branch
-	skipsNulls bool
-	sequence   sequence
-	open       []uint32
-	places     []uint32 // of each row's value in the pile
-	pile, out  *column.Vector
-}
-
-type branch struct {
-	when *Predicate
-	then *partial
-}
-
-func compileChoice(e *Expr, layout []ID) (node, error) {
-	n := &choiceNode{skipsNulls: e.Op == opCoalesce, pile: column.NewVector(e.Type), out: column.NewVector(e.Type)}
-	for args := e.Args; len(args) > 0; args = args[1:] {
-		var condition *Expr
-		if e.Op == opCase && len(args) > 1 {
-			condition, args = args[0], args[1:]
-		}
-		when, err := CompilePredicate(condition, layout)
-		if err != nil {
-			return nil, err
-		}
-		then, err := newPartial(args[0], layout)
-		if err != nil {
-			return nil, err
-		}
-		n.branches = append(n.branches, branch{when, then})
-	}
-	return n, nil
-}
-
-func (n *choiceNode) eval(b *column.Batch) (*column.Vector, error) {
-	const unplaced = math.MaxUint32
-	n.pile.Reset()
-	n.open, n.places = column.Sized(n.open, b.Rows), column.Sized(n.places, b.Rows)
-	open, places := n.sequence.first(b.Rows), n.places
-	for i := range places {
-		places[i] = unplaced
-	}
-	for i, branch := range n.branches {
-		rows, err := branch.when.among(b, open)
-		if err != nil {
-			return nil, err
-		}
-		if len(rows) == 0 {
-			continue
-		}
-		v, at, err := branch.then.evalRows(b, rows)
-		if err != nil {
-			return nil, err
-		}
-		retriesNulls := n.skipsNulls && len(v.Nulls) > 0 && i < len(n.branches)-1
-		if len(rows) == b.Rows && !retriesNulls {
-			return v, nil
-		}
-		start := uint32(n.pile.Len)
-		n.pile.AppendRows(v, at)
-		for j, row := range rows {
-			places[row] = start + uint32(j)
-		}
-		if retriesNulls {
-			for j, null := range n.pile.Nulls[start:] {
-				places[rows[j]] |= -uint32(bit(null))
-			}
-		}
-		open = keepWithin(n.open, open, column.Cast[int32](places), -1, 0)
-	}
-	n.out.Gather(n.pile, places)
-	return n.out, nil
 }
 
 // copyArgument makes an argument the result.

@@ -15,8 +15,8 @@ const (
 
 // dictionaryNode evaluates an expression of one column once for a constant, and once for each entry of a dictionary.
 //
-// It goes row by row until it has seen as many rows as the dictionary has entries, so it never does more than twice
-// the least work. It goes on that way if any entry fails, since only an entry that a row uses may raise an error.
+// It goes row by row until that pays. It goes on that way if any entry fails, since only an entry that a row uses may
+// raise an error.
 type dictionaryNode struct {
 	rowByRow   node
 	position   int
@@ -26,14 +26,41 @@ type dictionaryNode struct {
 
 // entryResults is the state of a dictionaryNode that has met an encoded column.
 type entryResults struct {
-	source   *column.Dictionary
-	rowsSeen int
-	gaveUp   bool
-	results  *column.Dictionary // for source's entries, and then for NULL unless that gives NULL
+	dictionaryUse
+	results *column.Dictionary // for source's entries, and then for NULL unless that gives NULL
 
 	inputs  column.Batch
 	indices []uint32
 	out     column.Vector
+}
+
+// dictionaryUse tells when to compute something for all of a dictionary's entries: once more rows than that have
+// used it, or used the one before it. So the entries never take more work than twice what the rows would.
+type dictionaryUse struct {
+	source           *column.Dictionary
+	rows, rowsBefore int
+	paid             bool
+}
+
+// startsToPay counts some rows, and is true at most once for a dictionary.
+func (u *dictionaryUse) startsToPay(d *column.Dictionary, rows int) bool {
+	if d != u.source {
+		*u = dictionaryUse{source: d, rowsBefore: u.rows}
+	}
+	u.rows += rows
+	if u.paid || max(u.rows, u.rowsBefore) <= d.Values.Len {
+		return false
+	}
+	u.paid = true
+	return true
+}
+
+// entriesAtOnce returns how many of a dictionary's entries make a batch.
+func entriesAtOnce(entries *column.Vector) int {
+	if entries.Size() <= column.BatchBytes {
+		return column.BatchRows
+	}
+	return min(column.BatchRows, 1+column.BatchBytes/(1+entries.WidestValue()))
 }
 
 // soleColumn returns the one column that e reads. It reports false if there are several, and returns 0 for none.
@@ -91,18 +118,16 @@ func (n *dictionaryNode) evalValues(values *column.Vector) *column.Vector {
 // prepare reports whether the results for a dictionary are there.
 func (n *dictionaryNode) prepare(d *column.Dictionary, rows int) bool {
 	if d != n.source {
-		n.source, n.rowsSeen, n.gaveUp, n.results = d, 0, false, nil
+		n.results = nil
 	}
-	n.rowsSeen += rows
-	if n.results == nil && !n.gaveUp && n.rowsSeen > d.Values.Len {
+	if n.startsToPay(d, rows) && d.Values.Len*n.resultType.Width() <= maxEntryResultsBytes {
 		n.results = n.evalEntries(d.Values)
-		n.gaveUp = n.results == nil
 	}
 	return n.results != nil
 }
 
 func (n *dictionaryNode) evalEntries(entries *column.Vector) *column.Dictionary {
-	all, step := column.NewVector(n.resultType), min(column.BatchRows, 1+column.BatchBytes/(1+entries.WidestValue()))
+	all, step := column.NewVector(n.resultType), entriesAtOnce(entries)
 	for from := 0; from < entries.Len; from += step {
 		results := n.evalValues(new(entries.View(from, min(from+step, entries.Len))))
 		if results == nil || all.Size()+results.Size() > maxEntryResultsBytes {

@@ -154,18 +154,29 @@ func newPartial(e *Expr, layout []ID) (*partial, error) {
 	return p, err
 }
 
-// evalRows takes ascending rows. The value for rows[i] is at v's row at[i]. v may be encoded, and then
-// depends on rows.
-func (p *partial) evalRows(b *column.Batch, rows []uint32) (v *column.Vector, at []uint32, err error) {
+// takesAll reports whether evaluating all of a batch's rows is the better way to some of them.
+func (p *partial) takesAll(wanted, rows int) bool {
+	return p.free || wanted == rows || p.safe && wanted > rows/2
+}
+
+func (p *partial) read(b *column.Batch) *column.Batch {
 	p.inputs.Rows = b.Rows
 	for i, position := range p.positions {
 		p.inputs.Columns[i] = b.Columns[position]
 	}
-	if p.free || len(rows) == b.Rows || p.safe && len(rows) > b.Rows/2 {
-		v, err = p.node.eval(&p.inputs)
+	return &p.inputs
+}
+
+func (p *partial) evalAll(b *column.Batch) (*column.Vector, error) { return p.node.eval(p.read(b)) }
+
+// evalRows takes ascending rows. The value for rows[i] is at v's row at[i]. v may be encoded, and then
+// depends on rows.
+func (p *partial) evalRows(b *column.Batch, rows []uint32) (v *column.Vector, at []uint32, err error) {
+	if p.takesAll(len(rows), b.Rows) {
+		v, err = p.evalAll(b)
 		return v, rows, err
 	}
-	p.selected.SetSelection(&p.inputs, rows)
+	p.selected.SetSelection(p.read(b), rows)
 	v, err = p.node.eval(&p.selected)
 	return v, p.sequence.first(len(rows)), err
 }

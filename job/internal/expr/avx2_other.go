@@ -1,0 +1,20 @@
+//go:build !amd64
+
+package expr
+
+// Nothing below is called while this is false.
+var hasAVX2 = false
+
+func beyond8AVX2(*sieve)   {}
+func beyond16AVX2(*sieve)  {}
+func beyond32AVX2(*sieve)  {}
+func beyond64AVX2(*sieve)  {}
+func betweenAVX2(*sieve)   {}
+func less32AVX2(*sieve)    {}
+func less64AVX2(*sieve)    {}
+func equal32AVX2(*sieve)   {}
+func equal64AVX2(*sieve)   {}
+func amongFewAVX2(*sieve)  {}
+func amongManyAVX2(*sieve) {}
+
+func listRowsAVX2([]uint32, rowSet, *[256][8]uint8) {}
