@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
@@ -152,7 +153,8 @@ func wordArithmetic[T signed](e *Expr, checked kernel) kernel {
 		loop, combine = multiplyWords[T], multiply
 	}
 	return func(c *call) error {
-		sizeA, sizeB := loop(results[T](c), argument[T](c, 0), argument[T](c, 1))
+		a, b := wordsOf(argument[T](c, 0), e.Args[0].isConstant()), wordsOf(argument[T](c, 1), e.Args[1].isConstant())
+		sizeA, sizeB := loop(results[T](c), a, b)
 		bound, ok := combine(int128{Lo: uint64(sizeA) + 1}, int128{Lo: uint64(sizeB) + 1})
 		if ok && !greatest.Less(bound) {
 			return nil
@@ -161,62 +163,49 @@ func wordArithmetic[T signed](e *Expr, checked kernel) kernel {
 	}
 }
 
-// wideArithmetic likewise computes again only if an operand has over 64 bits, or a result is near its limit.
+// wideArithmetic likewise computes again only if a factor has over 64 bits, or a value is near its limit.
 func wideArithmetic(e *Expr, checked kernel) kernel {
 	_, greatest := limits(e.Type)
-	multiplies, direction := e.Op == "*", int64(1)
-	if e.Op == "-" {
-		direction = -1
-	}
 	return func(c *call) error {
-		out := results[int128](c)
-		a, b := argument[int128](c, 0)[:len(out)], argument[int128](c, 1)[:len(out)]
-		var beyond, highest int64
-		for i := range out {
-			x, y := int64(a[i].Lo), int64(b[i].Lo)
-			beyond |= (a[i].Hi ^ x>>63) | (b[i].Hi ^ y>>63)
-			if multiplies {
-				out[i] = product(x, y)
-			} else {
-				out[i], _ = wide(x).Add(product(y, direction))
-			}
-			highest |= size(out[i].Hi)
+		var highest int64
+		if out, a, b := results[int128](c), argument[int128](c, 0), argument[int128](c, 1); e.Op == "*" {
+			highest = multiplyWide(out, a, b)
+		} else {
+			highest = addWide(out, a, b, e.Op == "-")
 		}
-		if beyond != 0 || highest >= greatest.Hi {
+		if highest >= greatest.Hi {
 			return checked(c)
 		}
 		return nil
 	}
 }
 
-// size is |n|, or one less if n is negative.
-func size[T signed](n T) int64 { return int64(n) ^ int64(n)>>63 }
-
-func addWords[T signed](out, a, b []T) (sizeA, sizeB int64) {
+// multiplyWide returns a bound of the size of the results' upper halves.
+func multiplyWide(out, a, b []int128) (highest int64) {
 	a, b = a[:len(out)], b[:len(out)]
+	var beyond int64
 	for i := range out {
-		x, y := a[i], b[i]
-		out[i], sizeA, sizeB = x+y, sizeA|size(x), sizeB|size(y)
+		x, y := int64(a[i].Lo), int64(b[i].Lo)
+		beyond |= (a[i].Hi ^ x>>63) | (b[i].Hi ^ y>>63)
+		out[i] = product(x, y)
+		highest |= size(out[i].Hi)
 	}
-	return sizeA, sizeB
+	if beyond != 0 {
+		return math.MaxInt64
+	}
+	return highest
 }
 
-func subtractWords[T signed](out, a, b []T) (sizeA, sizeB int64) {
+// addWide does so too. The operands' sizes bound the results', even if those wrap around.
+func addWide(out, a, b []int128, subtracts bool) (highest int64) {
 	a, b = a[:len(out)], b[:len(out)]
+	flip := allOnesIf(subtracts)
 	for i := range out {
-		x, y := a[i], b[i]
-		out[i], sizeA, sizeB = x-y, sizeA|size(x), sizeB|size(y)
+		lo, carry := bits.Add64(a[i].Lo, b[i].Lo^flip, flip&1)
+		hi, _ := bits.Add64(uint64(a[i].Hi), uint64(b[i].Hi)^flip, carry)
+		out[i], highest = int128{Lo: lo, Hi: int64(hi)}, highest|size(a[i].Hi)|size(b[i].Hi)
 	}
-	return sizeA, sizeB
-}
-
-func multiplyWords[T signed](out, a, b []T) (sizeA, sizeB int64) {
-	a, b = a[:len(out)], b[:len(out)]
-	for i := range out {
-		x, y := a[i], b[i]
-		out[i], sizeA, sizeB = x*y, sizeA|size(x), sizeB|size(y)
-	}
-	return sizeA, sizeB
+	return 2*min(highest, math.MaxInt64/2) + 1
 }
 
 // divisionKernel is // and % of exact numbers, which give NULL for a divisor of zero.

@@ -39,3 +39,18 @@ func amongManyAVX2(args *sieve)
 
 //go:noescape
 func listRowsAVX2(dst []uint32, s rowSet, positions *[256][8]uint8)
+
+//go:noescape
+func addAVX2(args *wordLoop)
+
+//go:noescape
+func subtractAVX2(args *wordLoop)
+
+//go:noescape
+func multiplyAVX2(args *wordLoop)
+
+//go:noescape
+func quotientsAVX2(args *wordLoop)
+
+//go:noescape
+func candidateAVX2(data, needle []byte) int

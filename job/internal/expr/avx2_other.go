@@ -18,3 +18,10 @@ func amongFewAVX2(*sieve)  {}
 func amongManyAVX2(*sieve) {}
 
 func listRowsAVX2([]uint32, rowSet, *[256][8]uint8) {}
+
+func addAVX2(*wordLoop)       {}
+func subtractAVX2(*wordLoop)  {}
+func multiplyAVX2(*wordLoop)  {}
+func quotientsAVX2(*wordLoop) {}
+
+func candidateAVX2(_, _ []byte) int { return 0 }

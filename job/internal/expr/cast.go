@@ -129,20 +129,23 @@ func exactCast(from, to column.Type) kernel {
 	var in wideBuffer
 	return func(c *call) error {
 		words, by := in.asWords(c.args[0]), int64(factor.Lo)
+		if to.Width() == 8 && scaleWords(results[int64](c), words, by) < min(highest, -(lowest+1)) {
+			return nil
+		}
 		switch {
 		case !certain && !allWithin(words, lowest, highest):
 			return checked(c)
+		case to.Width() == 16 && by == 1:
+			out := results[int128](c)[:len(words)]
+			for i, word := range words {
+				out[i] = wide(word)
+			}
 		case to.Width() == 16:
-			out := results[int128](c)
+			out := results[int128](c)[:len(words)]
 			for i, word := range words {
 				out[i] = product(word, by)
 			}
-		case by > 1:
-			out := results[int64](c)
-			for i, word := range words {
-				out[i] = word * by
-			}
-		default:
+		case to.Width() < 8:
 			c.store(words)
 		}
 		return nil
@@ -176,9 +179,12 @@ func toFloat[T float](from column.Type, exact int64) kernel {
 	unit, divisor := column.PowerOfTen(int(from.Scale)), T(math.Pow10(int(from.Scale)))
 	var in wideBuffer
 	return func(c *call) error {
-		out, v := results[T](c), c.args[0]
+		out, v, isDouble := results[T](c), c.args[0], c.out.Type == double
 		if from.Kind != column.Decimal {
 			load(out, v)
+			return nil
+		}
+		if isWord(from) && isDouble && quotients(column.Cast[float64](out), in.asWords(v), float64(divisor)) {
 			return nil
 		}
 		if isWord(from) && allWithin(in.asWords(v), -exact, exact) {
@@ -188,11 +194,11 @@ func toFloat[T float](from column.Type, exact int64) kernel {
 			return nil
 		}
 		for i, n := range in.widen(v) {
-			if wide(exact).Less(magnitude(n)) {
+			if fitsWord(n) && n.Lo+uint64(exact) <= 2*uint64(exact) {
+				out[i] = T(int64(n.Lo)) / divisor
+			} else {
 				whole, fraction := divide(n, unit)
 				out[i] = T(whole.Float()) + T(fraction.Float())/divisor
-			} else {
-				out[i] = T(int64(n.Lo)) / divisor
 			}
 		}
 		return nil

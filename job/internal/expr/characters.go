@@ -8,6 +8,8 @@ import (
 
 	"github.com/clipperhouse/uax29/v2/graphemes"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/tenon/tenon/job/internal/column"
 )
 
 // characterFunctions count, repeat, reorder and replace the characters of a string.
@@ -72,6 +74,11 @@ func repeat(c *call) error {
 }
 
 func isASCII(s []byte) bool {
+	for ; len(s) >= 32; s = s[32:] {
+		if words := column.Cast[uint64](s[:32]); (words[0]|words[1]|words[2]|words[3])&highBits != 0 {
+			return false
+		}
+	}
 	return !slices.ContainsFunc(s, func(char byte) bool { return char >= utf8.RuneSelf })
 }
 

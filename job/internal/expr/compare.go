@@ -188,6 +188,13 @@ func compareBytes(out []bool, a, b *column.Vector, how comparison) {
 		}
 		return
 	}
+	if b.Len == 1 && a.Len == len(out) {
+		matchStarts(out, a, b.Bytes(0), 0)
+		if how.negated {
+			negate(out, out)
+		}
+		return
+	}
 	for i := range out {
 		out[i] = bytes.Equal(bytesAt(a, i), bytesAt(b, i)) != how.negated
 	}

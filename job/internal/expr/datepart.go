@@ -142,7 +142,7 @@ func (p part) kernel(e *Expr) (kernel, error) {
 	case p.ofDate == nil:
 		return ofInstant(kind, func(_, micros int64) int64 { return p.ofClock(micros) }), nil
 	default:
-		return ofInstant(kind, func(days, _ int64) int64 { return p.ofDate(days) }), nil
+		return ofDays(kind, p.ofDate), nil
 	}
 }
 
@@ -151,7 +151,66 @@ func ofInstant[R column.Fixed](kind column.Kind, f func(days, micros int64) R) k
 	if kind == column.Date {
 		return unary(yieldsNull, func(days int32) (R, bool) { return f(int64(days), 0), !isInfiniteDate(days) })
 	}
-	return unary(yieldsNull, func(t int64) (R, bool) { return f(text.FloorDiv(t, text.MicrosPerDay)), !isInfinite(t) })
+	return func(c *call) error {
+		out := results[R](c)
+		for row, t := range argument[int64](c, 0) {
+			if isInfinite(t) {
+				c.setNull(row)
+			} else {
+				out[row] = f(text.FloorDiv(t, text.MicrosPerDay))
+			}
+		}
+		return nil
+	}
+}
+
+// rememberedDays is how many days in a row ofDays can remember the results for.
+const rememberedDays = 1 << 12
+
+// ofDays is ofInstant for a part of the date. As days repeat, it remembers results, which all fit in 32 bits.
+func ofDays(kind column.Kind, f func(days int64) int64) kernel {
+	type result struct{ days, part int32 }
+	var known *[rememberedDays]result
+	var days []int32
+	plainly := ofInstant(kind, func(days, _ int64) int64 { return f(days) })
+	return func(c *call) error {
+		if known == nil && c.rows < blockRows {
+			return plainly(c)
+		}
+		if known == nil {
+			known = new([rememberedDays]result)
+			known[0].days = 1 // Like all the others, it now holds a day that doesn't belong there.
+		}
+		if kind == column.Date {
+			days = argument[int32](c, 0)
+		} else {
+			days = daysOf(column.Sized(days, c.rows), argument[int64](c, 0))
+		}
+		out := results[int64](c)[:len(days)]
+		for row, day := range days {
+			slot := &known[day&(rememberedDays-1)]
+			if slot.days != day {
+				if isInfiniteDate(day) {
+					c.setNull(row)
+					continue
+				}
+				*slot = result{day, int32(f(int64(day)))}
+			}
+			out[row] = int64(slot.part)
+		}
+		return nil
+	}
+}
+
+func daysOf(days []int32, timestamps []int64) []int32 {
+	for row, t := range timestamps {
+		day, _ := text.FloorDiv(t, text.MicrosPerDay)
+		days[row] = int32(day)
+		if isInfinite(t) {
+			days[row] = text.InfiniteDate
+		}
+	}
+	return days
 }
 
 func bindEpoch(args []*Expr) (*Expr, error) {

@@ -76,10 +76,16 @@ func (e *Expr) soleColumn() (ID, bool) {
 	return id, true
 }
 
-// onDictionaries wraps e's node in a dictionaryNode, if e reads one column.
+// isWordArithmetic reports whether computing e for a row is cheaper than fetching its result.
+func (e *Expr) isWordArithmetic() bool {
+	return e.Type.Width() == 8 && isExact(e.Type.Kind) && (e.Op == "+" || e.Op == "-" || e.Op == "*") &&
+		every(e.Args, func(arg *Expr) bool { return arg.Type.Width() == 8 && len(arg.Args) == 0 })
+}
+
+// onDictionaries wraps e's node in a dictionaryNode, if e reads one column and that can pay.
 func onDictionaries(n node, e *Expr, layout []ID) node {
 	id, ok := e.soleColumn()
-	if !ok || id == 0 {
+	if !ok || id == 0 || e.isWordArithmetic() {
 		return n
 	}
 	return &dictionaryNode{rowByRow: n, position: slices.Index(layout, id), resultType: e.Type}

@@ -124,7 +124,7 @@ func init() {
 			least: 1, most: 2, bind: takes(varchar, varchar), kernel: trimming(bytes.TrimRightFunc), total: true,
 		},
 		"substring": {
-			least: 2, most: 3, bind: takes(varchar, varchar, bigint), kernel: slicing(substring), total: true,
+			least: 2, most: 3, bind: takes(varchar, varchar, bigint), kernel: substringKernel, total: true,
 		},
 		"left":  {least: 2, most: 2, bind: takes(varchar, varchar, bigint), kernel: slicing(left), total: true},
 		"right": {least: 2, most: 2, bind: takes(varchar, varchar, bigint), kernel: slicing(right), total: true},
@@ -132,7 +132,7 @@ func init() {
 			least: 3, most: 3, bind: takes(varchar, varchar, varchar, bigint), kernel: slicing(splitPart), total: true,
 		},
 		"contains": {
-			least: 2, most: 2, bind: takes(boolean, varchar), kernel: ofTwoStrings(bytes.Contains), total: true,
+			least: 2, most: 2, bind: takes(boolean, varchar), kernel: containsKernel, total: true,
 		},
 		"starts_with": {
 			least: 2, most: 2, bind: takes(boolean, varchar), kernel: ofTwoStrings(bytes.HasPrefix), total: true,

@@ -30,7 +30,7 @@ func compileIn(e *Expr, layout []ID) (node, error) {
 	for _, item := range e.Args[1:] {
 		switch {
 		case item.isNull():
-		case item.isConstant() && len(e.Args) > longList:
+		case item.isConstant() && (len(e.Args) > longList || t.Width() == 0 && len(e.Args) > 3):
 			constants.AppendScalar(item.Value, 1)
 		default:
 			operands = append(operands, item)
@@ -68,14 +68,11 @@ func newSet(members *column.Vector) func(found []bool, v *column.Vector) {
 		return func(found []bool, _ *column.Vector) { clear(found) }
 	}
 	if members.Type.Width() == 0 {
-		set := make(map[string]bool, members.Len)
-		for row := range members.Len {
-			set[string(members.Bytes(row))] = true
-		}
-		return func(found []bool, v *column.Vector) {
-			for row := range found {
-				found[row] = set[string(bytesAt(v, row))]
-			}
+		return newTextSet(members)
+	}
+	if hasWordOrder(members.Type) {
+		if lookUp := newDenseSet(members); lookUp != nil {
+			return lookUp
 		}
 	}
 	var buffer wideBuffer
@@ -83,6 +80,29 @@ func newSet(members *column.Vector) func(found []bool, v *column.Vector) {
 	return func(found []bool, v *column.Vector) {
 		for row, key := range buffer.keys(v) {
 			found[row] = set.filled[set.slot(key)]
+		}
+	}
+}
+
+// newDenseSet has a bit for each number between the least member and the greatest. It returns nil if they are too many.
+func newDenseSet(members *column.Vector) func(found []bool, v *column.Vector) {
+	const bitsPerMember = 1024
+	var buffer wideBuffer
+	values := buffer.asWords(members)
+	least := slices.Min(values)
+	span := uint64(slices.Max(values) - least)
+	if span > uint64(min(bitsPerMember*members.Len, 1<<24)) {
+		return nil
+	}
+	set := make(rowSet, blocksOf(int(span)+1))
+	for _, value := range values {
+		set[(value-least)/blockRows] |= 1 << ((value - least) % blockRows)
+	}
+	return func(found []bool, v *column.Vector) {
+		out := flags(found)
+		for row, value := range buffer.asWords(v) {
+			distance := uint64(value - least)
+			out[row] = uint8(set.has(uint32(distance&allOnesIf(distance <= span)))) & bit(distance <= span)
 		}
 	}
 }

@@ -80,9 +80,12 @@ func (c *call) addNulls(nulls []bool) {
 		c.nulls = append(c.nulls, nulls...)
 		return
 	}
-	union := flags(c.nulls)[:len(nulls)]
-	for i, null := range flags(nulls) {
-		union[i] |= null
+	union, added := column.Cast[uint64](c.nulls), column.Cast[uint64](nulls)
+	for i, word := range added {
+		union[i] |= word
+	}
+	for i := 8 * len(added); i < len(nulls); i++ {
+		c.nulls[i] = c.nulls[i] || nulls[i]
 	}
 }
 

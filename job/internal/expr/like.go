@@ -1,6 +1,11 @@
 package expr
 
-import "bytes"
+import (
+	"bytes"
+	"math"
+
+	"github.com/tenon/tenon/job/internal/column"
+)
 
 // A pattern's wildcards are kept as bytes that UTF-8 never has, which leaves every other byte literal.
 const (
@@ -96,7 +101,67 @@ func (p *likePattern) afterPiece(s, piece []byte) (rest []byte, ok bool) {
 	}
 }
 
+// matchAll tests only the rows that have the pattern's start, or else its longest run of literal bytes.
+func (p *likePattern) matchAll(out []bool, v *column.Vector) {
+	var longest []byte
+	for _, piece := range p.pieces {
+		for literal := range bytes.SplitSeq(piece, []byte{anyChar}) {
+			if len(literal) > len(longest) {
+				longest = literal
+			}
+		}
+	}
+	if prefix, _, _ := bytes.Cut(p.pieces[0], []byte{anyChar}); len(prefix) > 0 {
+		matchStarts(out, v, prefix, math.MaxUint32-uint32(len(prefix)))
+		if len(p.pieces) != 2 || len(p.marked) != len(prefix)+1 {
+			for row, starts := range out {
+				out[row] = starts && p.matches(v.Bytes(row))
+			}
+		}
+		return
+	}
+	if len(p.pieces) == 2 && p.plain {
+		for row := range out {
+			out[row] = bytes.HasSuffix(v.Bytes(row), longest)
+		}
+		return
+	}
+	clear(out)
+	suffices := len(p.pieces) == 3 && p.plain && len(p.pieces[2]) == 0
+	for row := range rowsContaining(v, longest) {
+		out[row] = suffices || p.matches(v.Bytes(row))
+	}
+}
+
+// constantLike is the kernel for a column and a constant pattern. It returns nil for others, and for a faulty pattern.
+func constantLike(e *Expr) kernel {
+	var pattern likePattern
+	var escape []byte
+	if len(e.Args) > 2 {
+		escape = e.Args[2].Value.Data
+	}
+	ignoresCase := e.Op == "ilike"
+	if e.Args[0].isConstant() || !every(e.Args[1:], (*Expr).isValue) ||
+		!pattern.compile(e.Args[1].Value.Data, escape, ignoresCase) {
+		return nil
+	}
+	lowering := call{expr: e, out: column.NewVector(varchar)}
+	return func(c *call) (err error) {
+		v := c.args[0]
+		if ignoresCase {
+			lowering.out.Reset()
+			lowering.rows, lowering.args, lowering.nulls = c.rows, c.args, c.nulls
+			v, err = lowering.out, lowerCase.kernel(&lowering)
+		}
+		pattern.matchAll(results[bool](c), v)
+		return err
+	}
+}
+
 func likeKernel(e *Expr) (kernel, error) {
+	if run := constantLike(e); run != nil {
+		return run, nil
+	}
 	ignoresCase, varies := e.Op == "ilike", !every(e.Args[1:], (*Expr).isConstant)
 	var pattern likePattern
 	var lowered []byte

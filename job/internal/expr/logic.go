@@ -50,11 +50,20 @@ func bindNot(args []*Expr) (*Expr, error) {
 }
 
 func not(c *call) error {
-	out := results[uint8](c)
-	for i, value := range argument[uint8](c, 0) {
-		out[i] = ^value & 1
-	}
+	negate(results[bool](c), argument[bool](c, 0))
 	return nil
+}
+
+// negate takes eight flags at a time.
+func negate(dst, src []bool) {
+	const ones = 0x0101010101010101
+	to, from := column.Cast[uint64](dst), column.Cast[uint64](src)
+	for i, word := range from {
+		to[i] = ^word & ones
+	}
+	for i := 8 * len(from); i < len(src); i++ {
+		dst[i] = flags(src)[i]&1 == 0
+	}
 }
 
 func bindNullTest(args []*Expr) (*Expr, error) { return typed(boolean, args...), nil }
@@ -64,9 +73,7 @@ func nullTest(wanted bool) kernel {
 		out := results[bool](c)
 		clear(out[copy(out, c.args[0].Nulls):])
 		if !wanted {
-			for i, null := range out {
-				out[i] = !null
-			}
+			negate(out, out)
 		}
 		return nil
 	}

@@ -15,35 +15,57 @@ type node interface {
 
 // Program evaluates expressions over batches, for one goroutine.
 type Program struct {
-	nodes []node
-	out   column.Batch
+	steps, nodes []node
+	extended     column.Batch // the input, and the results of the steps
+	out          column.Batch
+
+	exprs  []*Expr
+	layout []ID
 }
 
 // Compile prepares expressions for batches whose columns have the IDs in layout.
 func Compile(exprs []*Expr, layout []ID) (*Program, error) {
-	p := &Program{nodes: make([]node, len(exprs)), out: column.Batch{Columns: make([]*column.Vector, len(exprs))}}
-	for i, e := range exprs {
-		var err error
-		p.nodes[i], err = compile(e, layout)
-		if err != nil {
-			return nil, err
-		}
+	p := &Program{exprs: exprs, layout: layout, out: column.Batch{Columns: make([]*column.Vector, len(exprs))}}
+	steps, rewritten, extended := share(exprs, layout)
+	nodes, err := compileAll(slices.Concat(steps, rewritten), extended)
+	if err != nil {
+		return nil, err
 	}
+	p.steps, p.nodes = nodes[:len(steps)], nodes[len(steps):]
+	p.extended.Columns = make([]*column.Vector, len(extended))
 	return p, nil
 }
 
 // Eval returns a column for each expression. They are read-only, may be b's own, and are valid until the next call.
 // They are flat if all of b's are.
 func (p *Program) Eval(b *column.Batch) (*column.Batch, error) {
-	p.out.Rows = b.Rows
-	for i, n := range p.nodes {
-		var err error
-		p.out.Columns[i], err = n.eval(b)
-		if err != nil {
-			return nil, err
-		}
+	p.out.Rows, p.extended.Rows = b.Rows, b.Rows
+	copy(p.extended.Columns, b.Columns)
+	err := evalAll(p.extended.Columns[len(p.layout):], p.steps, &p.extended)
+	if err == nil {
+		err = evalAll(p.out.Columns, p.nodes, &p.extended)
+	} else if written, faulty := compileAll(p.exprs, p.layout); faulty == nil {
+		err = evalAll(p.out.Columns, written, b) // In the written order, another error may come first.
+	}
+	if err != nil {
+		return nil, err
 	}
 	return &p.out, nil
+}
+
+func compileAll(exprs []*Expr, layout []ID) (nodes []node, err error) {
+	nodes = make([]node, len(exprs))
+	for i := 0; i < len(exprs) && err == nil; i++ {
+		nodes[i], err = compile(exprs[i], layout)
+	}
+	return nodes, err
+}
+
+func evalAll(results []*column.Vector, nodes []node, b *column.Batch) (err error) {
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		results[i], err = nodes[i].eval(b)
+	}
+	return err
 }
 
 func compile(e *Expr, layout []ID) (node, error) {

@@ -14,7 +14,7 @@ type matcher struct {
 	literal, global bool
 	whole           bool // it must match all of the text
 	source          []byte
-	regexp          *regexp.Regexp
+	compiledRegexp
 }
 
 func newMatcher(e *Expr, optionsAt int) (*matcher, error) {
@@ -49,7 +49,7 @@ func (m *matcher) use(pattern []byte) (err error) {
 	if m.regexp != nil && bytes.Equal(pattern, m.source) {
 		return nil
 	}
-	m.source = append(m.source[:0], pattern...)
+	m.source, m.compiledRegexp = append(m.source[:0], pattern...), compiledRegexp{}
 	source := string(pattern)
 	if m.literal {
 		source = regexp.QuoteMeta(source)
@@ -66,9 +66,17 @@ const badPattern = "has an invalid regular expression"
 func regexpMatchesKernel(e *Expr) (kernel, error) {
 	m, err := newMatcher(e, 2)
 	return func(c *call) error {
+		if e.Args[1].isValue() && c.args[0].Len == c.rows && len(m.required) > 1 {
+			out := results[bool](c)
+			clear(out)
+			for row := range rowsContaining(c.args[0], m.required) {
+				out[row] = m.matches(c.bytes(0, row))
+			}
+			return nil
+		}
 		return eachRow(c, badPattern, func(row int) (bool, bool) {
 			ok := m.use(c.bytes(1, row)) == nil
-			return ok && m.regexp.Match(c.bytes(0, row)), ok
+			return ok && m.matches(c.bytes(0, row)), ok
 		})
 	}, err
 }
@@ -93,7 +101,10 @@ func regexpExtractKernel(e *Expr) (kernel, error) {
 				return dst, false
 			}
 			s := c.bytes(0, row)
-			return append(dst, submatch(s, m.regexp.FindSubmatchIndex(s), group)...), true
+			for match := range m.all(s, false) {
+				dst = append(dst, submatch(s, match, group)...)
+			}
+			return dst, true
 		})
 	}, err
 }
@@ -108,17 +119,14 @@ func submatch(s []byte, match []int, group int) []byte {
 func regexpReplaceKernel(e *Expr) (kernel, error) {
 	m, err := newMatcher(e, 3)
 	return func(c *call) error {
-		most, room := 1, c.room()
-		if m.global {
-			most = -1
-		}
+		room := c.room()
 		reason := badPattern + `, or a \ that no group's number follows, or ` + tooMuchText
 		return eachText(c, reason, func(dst []byte, row int) ([]byte, bool) {
 			if m.use(c.bytes(1, row)) != nil {
 				return dst, false
 			}
 			s, copied := c.bytes(0, row), 0
-			for _, match := range m.regexp.FindAllSubmatchIndex(s, most) {
+			for match := range m.all(s, m.global) {
 				var ok bool
 				dst, ok = expand(append(dst, s[copied:match[0]]...), c.bytes(2, row), s, match, room)
 				if !ok {

@@ -2,6 +2,9 @@ package expr
 
 import (
 	"bytes"
+	endian "encoding/binary"
+	"math"
+	"math/bits"
 	"unicode"
 	"unicode/utf8"
 
@@ -34,15 +37,30 @@ func (c *call) integer(arg, row int) int64 { return argument[int64](c, arg)[row]
 func (c *call) count(arg, row int) int { return int(min(max(c.integer(arg, row), -1<<40), 1<<40)) }
 
 func length(c *call) error {
-	out := results[int64](c)
+	out, v := results[int64](c), c.args[0]
+	if v.Len == c.rows && isASCII(allBytes(v)) {
+		for row := range out {
+			out[row] = int64(v.Offsets[row+1] - v.Offsets[row])
+		}
+		return nil
+	}
 	for row := range out {
 		out[row] = int64(charCount(c.bytes(0, row)))
 	}
 	return nil
 }
 
+func allBytes(v *column.Vector) []byte { return v.Data[v.Offsets[0]:v.Offsets[v.Len]] }
+
+// highBits has the bit of each byte of a word that ASCII lacks.
+const highBits = 0x8080808080808080
+
 func charCount(s []byte) int {
 	count := 0
+	for ; len(s) >= 8; s = s[8:] {
+		word := endian.LittleEndian.Uint64(s)
+		count += 8 - bits.OnesCount64(word&^(word<<1)&highBits)
+	}
 	for _, char := range s {
 		count += int(bit(utf8.RuneStart(char)))
 	}
@@ -72,6 +90,47 @@ func position(s, sought []byte) int64 {
 		return 0
 	}
 	return int64(charCount(s[:index])) + 1
+}
+
+// substringKernel cuts a batch of ASCII by bytes, if the start and length are constants that count forward.
+func substringKernel(e *Expr) (kernel, error) {
+	byCharacters, err := slicing(substring)(e)
+	forward := func(arg *Expr) bool { return arg.isValue() && uint64(valueOf[int64](arg)-1) < math.MaxInt32 }
+	if e.Args[0].isConstant() || !every(e.Args[1:], forward) {
+		return byCharacters, err
+	}
+	skipped, most := uint32(valueOf[int64](e.Args[1])-1), uint32(math.MaxUint32)
+	if len(e.Args) > 2 {
+		most = uint32(valueOf[int64](e.Args[2]))
+	}
+	return func(c *call) error {
+		if !isASCII(allBytes(c.args[0])) {
+			return byCharacters(c)
+		}
+		cutBytes(c.out, c.args[0], skipped, most)
+		return nil
+	}, err
+}
+
+// cutBytes fills an empty vector with at most some bytes of each of src's values, after skipping some.
+func cutBytes(dst, src *column.Vector, skipped, most uint32) {
+	const move = 16 // One move of a fixed size is cheaper than a call to copy.
+	data := column.Sized(dst.Data, min(len(allBytes(src)), src.Len*int(most))+move)
+	dst.Offsets = column.Sized(dst.Offsets, src.Len+1)
+	var at uint32
+	for row := range src.Len {
+		start, end := src.Offsets[row], src.Offsets[row+1]
+		start += min(skipped, end-start)
+		length := min(most, end-start)
+		if length <= move && int(start)+move <= len(src.Data) {
+			*(*[move]byte)(data[at:]) = [move]byte(src.Data[start:])
+		} else {
+			copy(data[at:], src.Data[start:start+length])
+		}
+		dst.Offsets[row] = at
+		at += length
+	}
+	dst.Offsets[src.Len], dst.Data, dst.Len = at, data[:at], src.Len
 }
 
 // substring counts from 1, and from the end if the start is negative. A negative length reaches back from the start.

@@ -1,0 +1,80 @@
+#include "go_asm.h"
+#include "textflag.h"
+
+// SIZE adds to a bound the sizes of four words. Y12 is zero.
+#define SIZE(words, bound) \
+	VPCMPGTQ words, Y12, Y3; \
+	VPXOR    words, Y3, Y3;  \
+	VPOR     Y3, bound, bound
+
+#define STORE_SIZE(Y, X, field) \
+	VEXTRACTI128 $1, Y, X0;    \
+	VPOR         X0, X, X;     \
+	VPSRLDQ      $8, X, X0;    \
+	VPOR         X0, X, X;     \
+	VMOVQ        X, field(BX)
+
+// WORDS has its arguments at BX. OPERATE makes Y2 of Y0 and Y1.
+#define WORDS(OPERATE) \
+	MOVQ  wordLoop_out(BX), DI;       \
+	MOVQ  (wordLoop_out+8)(BX), CX;   \
+	MOVQ  wordLoop_left(BX), SI;      \
+	MOVQ  wordLoop_right(BX), DX;     \
+	MOVQ  wordLoop_leftStep(BX), R8;  \
+	MOVQ  wordLoop_rightStep(BX), R9; \
+	VPXOR Y12, Y12, Y12;              \
+	VPXOR Y10, Y10, Y10;              \
+	VPXOR Y11, Y11, Y11;              \
+next:                                 \
+	VMOVDQU (SI), Y0;                 \
+	VMOVDQU (DX), Y1;                 \
+	OPERATE;                          \
+	VMOVDQU Y2, (DI);                 \
+	SIZE(Y0, Y10);                    \
+	SIZE(Y1, Y11);                    \
+	ADDQ    R8, SI;                   \
+	ADDQ    R9, DX;                   \
+	ADDQ    $32, DI;                  \
+	SUBQ    $4, CX;                   \
+	JNE     next;                     \
+	STORE_SIZE(Y10, X10, wordLoop_leftSize);  \
+	STORE_SIZE(Y11, X11, wordLoop_rightSize); \
+	VZEROUPPER;                       \
+	RET
+
+#define ADD VPADDQ Y1, Y0, Y2
+#define SUBTRACT VPSUBQ Y1, Y0, Y2
+
+#define MULTIPLY \
+	VPSHUFD  $0xB1, Y1, Y3; \
+	VPMULLD  Y0, Y3, Y3;    \
+	VPSRLQ   $32, Y3, Y4;   \
+	VPADDD   Y4, Y3, Y3;    \
+	VPSLLQ   $32, Y3, Y3;   \
+	VPMULUDQ Y0, Y1, Y2;    \
+	VPADDQ   Y3, Y2, Y2
+
+// A word below 2^51 that is added to the bits of 1.5 * 2^52, in Y13, adds its value to that number.
+#define TO_DOUBLE_AND_DIVIDE \
+	VPADDQ Y13, Y0, Y2; \
+	VSUBPD Y13, Y2, Y2; \
+	VDIVPD Y1, Y2, Y2
+
+TEXT ·addAVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), BX
+	WORDS(ADD)
+
+TEXT ·subtractAVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), BX
+	WORDS(SUBTRACT)
+
+TEXT ·multiplyAVX2(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), BX
+	WORDS(MULTIPLY)
+
+TEXT ·quotientsAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), BX
+	MOVQ         $0x4338000000000000, AX
+	VMOVQ        AX, X13
+	VPBROADCASTQ X13, Y13
+	WORDS(TO_DOUBLE_AND_DIVIDE)
