@@ -70,6 +70,8 @@ func newExtreme(t column.Type, p preference) Accumulator {
 		return &extreme[int32]{state, p == greatest}
 	case t.Width() == 8 && !t.Kind.IsUnsigned():
 		return &extreme[int64]{state, p == greatest}
+	case t.Kind == column.Decimal:
+		return &wideExtreme{state, p == greatest}
 	}
 	return newBestRow([]column.Type{t}, p)
 }
@@ -102,6 +104,26 @@ func (e *extreme[T]) Update(groups []uint32, args []*column.Vector) {
 func (e *extreme[T]) Merge(groups []uint32, state []*column.Vector) { e.Update(groups, state) }
 
 func (e *extreme[T]) Finish() (*column.Vector, error) { return e.columns[0], nil }
+
+// wideExtreme is min or max of long decimals, which all exact sums are.
+type wideExtreme struct {
+	fixedState
+	greatest bool
+}
+
+func (e *wideExtreme) Update(groups []uint32, args []*column.Vector) {
+	state, arg := e.fetch(groups)[0], args[0]
+	best, empty := column.Values[column.Int128](state), state.Nulls
+	for row, value := range column.Values[column.Int128](arg) {
+		if group := groups[row]; !arg.IsNull(row) && (empty[group] || best[group].Less(value) == e.greatest) {
+			best[group], empty[group] = value, false
+		}
+	}
+}
+
+func (e *wideExtreme) Merge(groups []uint32, state []*column.Vector) { e.Update(groups, state) }
+
+func (e *wideExtreme) Finish() (*column.Vector, error) { return e.columns[0], nil }
 
 // bestRow keeps the arguments of the row whose last argument is the best, and its result is their first. It appends
 // each better row to one batch, which it compacts now and then.

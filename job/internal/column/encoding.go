@@ -82,7 +82,8 @@ func (v *Vector) encode(encoding Encoding, base *Vector, d *Dictionary, indices 
 
 var batchOfZeros [BatchRows]uint32
 
-func zeros(count int) []uint32 {
+// Zeros returns so many, which are read-only.
+func Zeros(count int) []uint32 {
 	if count > BatchRows {
 		return make([]uint32, count)
 	}
@@ -91,7 +92,7 @@ func zeros(count int) []uint32 {
 
 // SetConstant makes v count copies of the only row of a flat vector.
 func (v *Vector) SetConstant(value *Vector, count int) {
-	indices := zeros(count)
+	indices := Zeros(count)
 	v.encode(Constant, value, nil, indices, v.scratch().gatherNulls(value.Nulls, indices))
 }
 
@@ -121,7 +122,7 @@ func (v *Vector) setSelection(src *Vector, rows, indices []uint32) {
 	case Flat:
 		v.encode(Selected, src, nil, rows, nulls)
 	case Constant:
-		v.encode(Constant, src.Base(), nil, zeros(len(rows)), nulls)
+		v.encode(Constant, src.Base(), nil, Zeros(len(rows)), nulls)
 	default:
 		if indices == nil {
 			x.ownIndices = Sized(x.ownIndices, len(rows))

@@ -93,11 +93,15 @@ func putTerms(keys []byte, positions []uint32, v *Vector, order Order) {
 	isSigned, width := !v.Type.Kind.IsFloat() && !v.Type.Kind.IsUnsigned(), v.Type.Width()
 	for row, at := range positions {
 		switch {
-		case v.IsNull(row) || !isSigned || width != 8 && width != 4 && width != 1:
+		case v.IsNull(row) || !isSigned || width == 2 || v.Type.Kind == Interval:
 			positions[row] = uint32(len(appendTerm(keys[:at], v, row, order)))
 		case width == 8:
 			keys[at], positions[row] = present, at+9
 			binary.BigEndian.PutUint64(keys[at+1:], binary.LittleEndian.Uint64(v.Data[8*row:])^1<<63^flipped)
+		case width == 16:
+			keys[at], positions[row] = present, at+17
+			binary.BigEndian.PutUint64(keys[at+1:], binary.LittleEndian.Uint64(v.Data[16*row+8:])^1<<63^flipped)
+			binary.BigEndian.PutUint64(keys[at+9:], binary.LittleEndian.Uint64(v.Data[16*row:])^flipped)
 		case width == 1:
 			keys[at], keys[at+1], positions[row] = present, v.Data[row]^1<<7^uint8(flipped), at+2
 		default:

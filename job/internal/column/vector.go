@@ -301,11 +301,18 @@ func (v *Vector) hasRoomForRange(src *Vector, from, to int) bool {
 	return true
 }
 
-func reserve[T any](s []T, capacity int) []T {
+func reserve[T Fixed](s []T, capacity int) []T {
 	if cap(s) >= capacity {
 		return s
 	}
-	return append(make([]T, 0, capacity), s...)
+	return append(Large[T](capacity)[:0], s...)
+}
+
+// Large is make for a buffer that may be far larger than the cache.
+func Large[T Fixed](length int) []T {
+	buffer := make([]T, length)
+	askForHugePages(unsafe.Pointer(unsafe.SliceData(buffer)), len(Cast[byte](buffer)))
+	return buffer
 }
 
 // Touch has the system provide the pages of a new buffer's whole capacity.

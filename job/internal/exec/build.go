@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/expr"
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/logical"
@@ -13,6 +14,9 @@ import (
 )
 
 // Building turns the columns of a plan's nodes into positions, and their expressions into programs.
+
+// shortlistBytes is the most that a shortlist gains from.
+const shortlistBytes = 128 << 20
 
 // describe fills in the process's reads and broadcasts, in the order in which build meets them.
 func (p *Process) describe() error {
@@ -57,7 +61,7 @@ func (w *worker) build(n physical.Node, next operator.Operator, needsEnds bool) 
 		needsEnds, w.narrows = len(n.Keys) > 0, true
 	case *physical.Combiner:
 		needsEnds, w.narrows = false, true
-	case *physical.Filter:
+	case *physical.Filter, *physical.Shortlist:
 		w.narrows = true
 	}
 	input := n.Inputs()[0]
@@ -79,6 +83,12 @@ func (w *worker) newOperator(
 		return w.writeFilter(positions(input, n.Keys()), n.Bytes), nil
 	case *physical.Write:
 		return w.writeOutput(), nil
+	case *physical.Shortlist:
+		spec := operator.ShortlistSpec{
+			Input: logical.Types(input), Keys: positions(input, n.Keys), Count: int(n.Count), Dense: n.Dense,
+			OrderBy: logical.Position(input, n.First.Column.ID), Order: n.First.Order,
+		}
+		return operator.NewShortlist(spec, w.pool.Account("the first rows of each key", shortlistBytes), next), nil
 	case *physical.Sieve:
 		return operator.NewSieve(w.sieve, next), nil
 	case *physical.Filter:
@@ -120,16 +130,38 @@ func (w *worker) newFilter(n *physical.Filter, next operator.Operator) (operator
 }
 
 func (w *worker) newProject(n *physical.Project, next operator.Operator) (operator.Operator, error) {
-	var programs []*expr.Program
+	var lists []operator.Projection
 	for _, list := range n.Lists {
-		program, err := expr.Compile(list, logical.IDs(n.Input.Columns()))
+		var own operator.Projection
+		if w.narrows { // A GROUP BY then sees at once that all rows agree in a constant.
+			list, own.Constants = takeConstants(list)
+		}
+		var err error
+		own.Program, err = expr.Compile(list, logical.IDs(n.Input.Columns()))
 		if err != nil {
 			return nil, err
 		}
-		programs = append(programs, program)
+		lists = append(lists, own)
 	}
 	account := w.pool.Account("a list of expressions", 0)
-	return operator.NewSlicer(slices.Concat(n.Lists...), account, operator.NewProject(programs, next)), nil
+	return operator.NewSlicer(slices.Concat(n.Lists...), account, operator.NewProject(lists, next)), nil
+}
+
+func takeConstants(list []*expr.Expr) (others []*expr.Expr, constants []*column.Dictionary) {
+	const mostBytes = 64
+	constants = make([]*column.Dictionary, len(list))
+	for i, e := range list {
+		if e.Op != expr.OpConstant || len(e.Value.Data) > mostBytes || e.Type.Kind.IsNested() {
+			others = append(others, e)
+			continue
+		}
+		constants[i] = &column.Dictionary{Values: column.NewVector(e.Type)}
+		constants[i].Values.AppendScalar(e.Value, 1)
+	}
+	if len(others) == len(list) {
+		return list, nil
+	}
+	return others, constants
 }
 
 func (w *worker) newLoop(n *physical.Loop, next operator.Operator) (operator.Operator, error) {

@@ -60,6 +60,13 @@ type Windowing struct {
 	Keys  []Column     `json:"keys,omitempty"`
 	Order []SortKey    `json:"order,omitempty"`
 	Calls []WindowCall `json:"calls"`
+	Top   Top          `json:"top,omitzero"`
+}
+
+// Top says that of each partition only the first Count rows are wanted, and their peers, unless that is 0.
+type Top struct {
+	Count int64 `json:"count,omitempty"`
+	Dense bool  `json:"dense,omitempty"` // peers count as one
 }
 
 // Results returns the column of each call.

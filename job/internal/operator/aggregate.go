@@ -104,12 +104,10 @@ func (t *groupTable) sizeWith() int {
 	return t.size() + t.cache.size() + t.novel.Rows*t.groupBytes + t.novel.Size()
 }
 
-var firstGroup [column.BatchRows]uint32
-
 func (t *groupTable) findGroups(rows int) (groups []uint32) {
 	switch keys := t.novel; {
 	case len(t.Keys) == 0:
-		return firstGroup[:rows]
+		return column.Zeros(rows)
 	case keys.Rows == 0:
 	case t.packer != nil:
 		groups = t.lookup.insert(t.index, t.packer.pack(keys))

@@ -19,7 +19,7 @@ type denseIndex struct {
 func DenseIndexBytes(span uint64) uint64 { return span/4 + 16 }
 
 func newDenseIndex(bounds Bounds) *denseIndex {
-	return &denseIndex{words: make([]uint64, (uint64(bounds.Greatest-bounds.Least)+1)/32+1), least: bounds.Least}
+	return &denseIndex{words: column.Large[uint64](int((bounds.Greatest-bounds.Least+1)/32 + 1)), least: bounds.Least}
 }
 
 // add includes a vector's values, none of them NULL, and appends their distances from the least.

@@ -73,7 +73,7 @@ func NewJoinTable(spec JoinSpec, rows int, sizes []int64, bounds *Bounds) *JoinT
 		reserve(t.index.keys, t.keys.positions)
 		t.index.makeRoom(rows)
 	} else if t.dense = newDenseIndex(*bounds); !t.keysOnly {
-		t.keyOfRow = make([]uint32, 0, rows)
+		t.keyOfRow = column.Large[uint32](rows)[:0]
 	}
 	reserving.Wait()
 	return t
@@ -146,7 +146,7 @@ func (t *JoinTable) Finish() {
 	case 0:
 	case keys:
 		if !slices.IsSorted(t.keyOfRow) {
-			t.members = make([]uint32, keys)
+			t.members = column.Large[uint32](keys)
 			for row, key := range t.keyOfRow {
 				t.members[key] = uint32(row)
 			}

@@ -65,7 +65,7 @@ func (x *keyIndex) reserve(keys int) {
 
 func (x *keyIndex) rehash(slots int) {
 	old := x.slots
-	x.slots = make([]uint64, slots)
+	x.slots = column.Large[uint64](slots)
 	column.Touch(x.slots) // A page that is read first and written later would fault twice.
 	for _, slot := range old {
 		if slot != 0 {

@@ -26,25 +26,51 @@ func (f *filter) Push(b *column.Batch) error {
 
 type project struct {
 	streaming
-	programs []*expr.Program
+	lists     []Projection
+	out       column.Batch
+	constants []column.Vector
 }
 
-// NewProject makes of each row one row for each program.
-func NewProject(programs []*expr.Program, next Operator) Operator {
-	return &project{streaming{next}, programs}
+// Projection makes one row of each row.
+type Projection struct {
+	Program *expr.Program
+	// Constants is empty, or has for each column nil, or its one value. The program gives the other columns.
+	Constants []*column.Dictionary
+}
+
+// NewProject makes of each row one row for each projection.
+func NewProject(lists []Projection, next Operator) Operator {
+	return &project{streaming: streaming{next}, lists: lists}
 }
 
 func (p *project) Push(b *column.Batch) error {
-	for _, program := range p.programs {
-		projected, err := program.Eval(b)
+	for _, list := range p.lists {
+		projected, err := list.Program.Eval(b)
 		if err != nil {
 			return err
+		}
+		if len(list.Constants) > 0 {
+			projected = p.withConstants(projected, list.Constants)
 		}
 		if err := p.next.Push(projected); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (p *project) withConstants(computed *column.Batch, constants []*column.Dictionary) *column.Batch {
+	p.out.Rows, p.out.Columns, p.constants = computed.Rows, p.out.Columns[:0], column.Sized(p.constants, len(constants))
+	rest := computed.Columns
+	for i, value := range constants {
+		if value == nil {
+			p.out.Columns, rest = append(p.out.Columns, rest[0]), rest[1:]
+			continue
+		}
+		p.constants[i].SetDictionary(value, column.Zeros(computed.Rows), nil)
+		p.out.Columns = append(p.out.Columns, &p.constants[i])
+	}
+	return &p.out
 }
 
 type limit struct {

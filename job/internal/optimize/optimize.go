@@ -18,8 +18,10 @@ type rule func(*logical.Plan, table.Tables)
 
 // rules run in this order.
 func rules() []rule {
-	return slices.Concat([]rule{dropUnseenSorts, shareWithQueries, shareChangingTables}, rulesThatSaveWork,
-		[]rule{numberJoins, joinWindowTotals, splitDistinct, pruneColumns, hoistInvariants, limitSorts, nameColumns})
+	return slices.Concat([]rule{dropUnseenSorts, shareWithQueries, shareChangingTables}, rulesThatSaveWork, []rule{
+		numberJoins, joinWindowTotals, splitDistinct, pruneColumns, hoistInvariants, limitSorts,
+		limitWindows, nameColumns,
+	})
 }
 
 // rulesThatSaveWork are those without which the costs of two plans can't be compared.

@@ -1,6 +1,10 @@
 package optimize
 
 import (
+	"slices"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/expr"
 	"github.com/tenon/tenon/job/internal/logical"
 	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/job/internal/tree"
@@ -56,4 +60,41 @@ func keepFirst(n logical.Node, rows int64) logical.Node {
 		return &limited
 	}
 	return n
+}
+
+// limitWindows tells a window that only ranks rows how many of them the filter above it can keep.
+//
+//	SELECT * FROM t QUALIFY rank() OVER (PARTITION BY k ORDER BY v) <= 3  =>  the window wants 3 rows of each k
+func limitWindows(plan *logical.Plan, _ table.Tables) {
+	rewrite(plan, func(n *logical.Filter) logical.Node {
+		window, ok := n.Input.(*logical.Window)
+		if !ok || !every(window.Calls, func(call logical.WindowCall) bool {
+			return call.Function == logical.RowNumber || call.Function == logical.Rank || call.Function == logical.DenseRank
+		}) {
+			return n
+		}
+		for _, term := range n.Condition.Conjuncts() {
+			for _, call := range window.Calls {
+				if most := upperLimit(term, call.Out); most > 0 {
+					limited := *window
+					limited.Top = logical.Top{Count: most, Dense: call.Function == logical.DenseRank}
+					return n.WithInputs(&limited)
+				}
+			}
+		}
+		return n
+	})
+}
+
+// upperLimit returns a value of a BIGINT column above which a term is not true, or 0.
+func upperLimit(term *expr.Expr, c logical.Column) (most int64) {
+	isOther := func(e *expr.Expr) bool { return e.Op != expr.OpConstant || e.Value.Null }
+	if !slices.Contains([]string{expr.OpLess, expr.OpLessEqual, expr.OpEqual, expr.OpIn}, term.Op) ||
+		!term.Args[0].Equal(c.Expr()) || slices.ContainsFunc(term.Args[1:], isOther) {
+		return 0
+	}
+	for _, limit := range term.Args[1:] {
+		most = max(most, column.Cast[int64](limit.Value.Data)[0])
+	}
+	return most
 }

@@ -264,6 +264,7 @@ func (p *planner) sort(n *logical.Sort, input Node) part {
 	case !p.canStart(input):
 		return part{rest: n}
 	}
+	input = withShortlist(input, nil, n.Order, logical.Top{Count: n.Keep})
 	return part{rest: p.exchange(part{n.Input, input}, n.Out, need, "")}
 }
 

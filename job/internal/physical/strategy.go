@@ -15,19 +15,20 @@ type joinPlanner struct {
 	*planner
 	join *logical.Join
 	JoinSpec
+	isAwaited bool // some scan of the larger side waits for the keys of the smaller
 }
 
 // join measures the smaller side as soon as it is ready, so that all the small tables of a query share a round.
 func (p *planner) join(n *logical.Join) part {
-	j := joinPlanner{p, n, JoinSpec{Result: n.Result, Matching: n.Matching}}
+	j := joinPlanner{planner: p, join: n, JoinSpec: JoinSpec{Result: n.Result, Matching: n.Matching}}
 	first := j.smallerSide()
-	isAwaited := p.awaitKeys(n, first)
+	j.isAwaited = p.awaitKeys(n, first)
 	left, right := p.plan(n.Sides[0]), p.plan(n.Sides[1])
 	j.join, j.Sides = n.WithInputs(left.rest, right.rest).(*logical.Join), [2]Node{left.node, right.node}
 	switch {
 	case left.node != nil && right.node != nil:
 		return j.choose()
-	case j.Sides[first] != nil && !j.isMeasured(first) && (isAwaited || j.shouldFit(first)):
+	case j.Sides[first] != nil && !j.isMeasured(first) && (j.isAwaited || j.shouldFit(first)):
 		return j.measure(first)
 	}
 	return part{rest: j.join}
@@ -170,9 +171,9 @@ func (j joinPlanner) shuffle(side int) part {
 	return part{rest: j.exchangeInput(j.join, side, j.Sides[side], j.onKeys(side), "")}
 }
 
-// measure writes a side, and leaves it unsorted if either side is likely to be copied.
+// measure writes a side, and leaves it unsorted if it is likely to be copied, or to thin the other until that is.
 func (j joinPlanner) measure(side int) part {
-	if j.isMeasured(side) || !j.shouldFit(side) && (j.Kind.CanCopy(side) || j.tableBytes(side) > j.maxFilterBytes()) {
+	if j.isMeasured(side) || !j.shouldFit(side) && (j.Kind.CanCopy(side) || !j.isAwaited) {
 		return j.shuffle(side)
 	}
 	return part{rest: j.exchangeInput(j.join, side, j.Sides[side], replicated{j.onKeys(side)}, "")}

@@ -66,7 +66,11 @@ func (wholeRuns) arrangement() Arrangement { return Arrangement{ByRuns: true} }
 func (p *planner) window(n *logical.Window, input Node) part {
 	onlyNumbers := len(n.Keys)+len(n.Order) == 0 && len(n.Calls) == 1 && n.Calls[0].Function == logical.RowNumber
 	if !onlyNumbers || input.provides().serial {
-		return p.enforce(n, &Window{Unary{input}, n.Result, n.Windowing})
+		window := &Window{Unary{input}, n.Result, n.Windowing}
+		if !window.requires(0).metBy(input) {
+			window.Input = withShortlist(input, n.Keys, n.Order, n.Top)
+		}
+		return p.enforce(n, window)
 	}
 	planned := p.enforce(n, &Number{Unary{input}, n.Calls[0].Out})
 	if planned.node != nil {

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -18,7 +19,10 @@ type rowSorter struct {
 
 // sort returns the numbers of the rows in order, valid until the next call.
 func (s *rowSorter) sort(layout Layout, b *column.Batch) []uint32 {
-	s.words, s.scratch = column.Sized(s.words, b.Rows), column.Sized(s.scratch, b.Rows)
+	if room := b.Rows * 17 / 16; cap(s.words) < b.Rows {
+		s.words, s.scratch = column.Large[uint64](room), column.Large[uint64](room)
+	}
+	s.words, s.scratch = s.words[:b.Rows], s.scratch[:b.Rows]
 	for row, hash := range layout.hashes(b) {
 		s.words[row] = uint64(hash)<<32 | uint64(row)
 	}
@@ -51,25 +55,40 @@ func (s *rowSorter) sortByKey(words []uint64, keys *column.Vector, depth int) {
 	common := keys.Bytes(int(uint32(words[0])))
 	whole := len(common)
 	for _, word := range words[1:] {
-		key, same := keys.Bytes(int(uint32(word))), depth
-		for same < len(common) && same < len(key) && key[same] == common[same] {
-			same++
+		if len(common) == depth {
+			break
 		}
-		if same < len(common) {
-			common = common[:same]
-		}
+		common = common[:agreeing(common, keys.Bytes(int(uint32(word))), depth)]
 	}
 	if len(common) == whole { // No key is a prefix of another, so they are all equal.
 		return
 	}
 	depth = len(common)
 	for i, word := range words {
-		var next [4]byte
-		copy(next[:], keys.Bytes(int(uint32(word)))[depth:])
-		words[i] = uint64(binary.BigEndian.Uint32(next[:]))<<32 | word&(1<<32-1)
+		next := keys.Bytes(int(uint32(word)))[depth:]
+		if len(next) < 4 {
+			var padded [4]byte
+			copy(padded[:], next)
+			next = padded[:]
+		}
+		words[i] = uint64(binary.BigEndian.Uint32(next))<<32 | word&(1<<32-1)
 	}
 	s.sortWords(words)
 	s.sortTies(words, keys, depth+4)
+}
+
+// agreeing returns up to where two keys agree that do so up to depth.
+func agreeing(a, b []byte, depth int) int {
+	end := min(len(a), len(b))
+	for ; depth+8 <= end; depth += 8 {
+		if differ := binary.LittleEndian.Uint64(a[depth:]) ^ binary.LittleEndian.Uint64(b[depth:]); differ != 0 {
+			return depth + bits.TrailingZeros64(differ)/8
+		}
+	}
+	for depth < end && a[depth] == b[depth] {
+		depth++
+	}
+	return min(depth, len(a))
 }
 
 // sortWords sorts by the upper half, least significant digit first.
