@@ -7,7 +7,8 @@ import "unsafe"
 type Dictionary struct {
 	Values *Vector // flat, and not empty; they need not be distinct, nor all be used
 
-	padded []paddedValue // the values again, if they are few and short
+	padded  []paddedValue // the values again, if they are few and short
+	longest int           // of those
 }
 
 // paddedValue is text or bytes, with the length in the last byte. To copy one is two moves, and needs no offsets.
@@ -27,7 +28,8 @@ func NewDictionary(values *Vector) *Dictionary {
 	d.padded = make([]paddedValue, values.Len)
 	for i := range d.padded {
 		bytes := (*[paddedBytes]byte)(unsafe.Pointer(&d.padded[i]))
-		bytes[paddedBytes-1] = byte(copy(bytes[:], values.Bytes(i)))
+		length := copy(bytes[:], values.Bytes(i))
+		bytes[paddedBytes-1], d.longest = byte(length), max(d.longest, length)
 	}
 	return d
 }
@@ -38,24 +40,44 @@ func (d *Dictionary) Overhead() int { return paddedBytes * len(d.padded) }
 // gatherEntries adds the given rows of an encoded vector's base, as not NULL.
 func (v *Vector) gatherEntries(src *Vector, entries []uint32) {
 	if d := src.Dictionary(); d != nil && d.padded != nil {
-		entries = entries[v.gatherPadded(d.padded, entries):]
+		entries = entries[v.gatherPadded(d, entries):]
 	}
 	v.gatherValues(src.Base(), entries)
 }
 
 // gatherPadded returns how many values it added before v's bytes came to the end of their memory.
-func (v *Vector) gatherPadded(values []paddedValue, entries []uint32) (count int) {
+func (v *Vector) gatherPadded(d *Dictionary, entries []uint32) (count int) {
 	v.Offsets = lengthen(v.Offsets, len(entries))
-	ends, to := v.Offsets[v.Len+1:][:len(entries)], unsafe.Pointer(unsafe.SliceData(v.Data))
+	ends, to := v.Offsets[v.Len+1:], unsafe.Pointer(unsafe.SliceData(v.Data))
 	end, last := len(v.Data), cap(v.Data)-paddedBytes
-	for ; count < len(entries) && end <= last; count++ {
-		value, target := &values[entries[count]], (*paddedValue)(unsafe.Add(to, end))
-		target[0] = value[0]
-		target[1] = value[1]
-		end += int(value[1][15])
-		ends[count] = uint32(end)
+	for count < len(entries) && end <= last {
+		sureToFit := entries[count:min(count+1+(last-end)/max(d.longest, 1), len(entries))]
+		if d.longest <= paddedBytes/2 {
+			end = copyPadded[[paddedBytes / 2]byte](to, end, ends[count:], d.padded, sureToFit)
+		} else {
+			end = copyPadded[paddedValue](to, end, ends[count:], d.padded, sureToFit)
+		}
+		count += len(sureToFit)
 	}
 	v.Data, v.Offsets = v.Data[:end], v.Offsets[:v.Len+1+count]
 	v.added(count)
 	return count
+}
+
+// copyPadded moves a T for each value.
+//
+//go:noinline
+func copyPadded[T paddedValue | [paddedBytes / 2]byte](to unsafe.Pointer, end int, ends []uint32,
+	values []paddedValue, entries []uint32) int {
+	ends = ends[:len(entries)]
+	for i, entry := range entries {
+		value, target := &values[entry], (*paddedValue)(unsafe.Add(to, end))
+		target[0] = value[0]
+		if unsafe.Sizeof(*new(T)) == paddedBytes {
+			target[1] = value[1]
+		}
+		end += int(value[1][15])
+		ends[i] = uint32(end)
+	}
+	return end
 }

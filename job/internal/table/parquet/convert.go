@@ -251,6 +251,9 @@ func checkText(v *column.Vector) error {
 }
 
 func isASCII(b []byte) bool {
+	if n := len(b) &^ 63; hasAVX2 && n > 0 {
+		return isASCIIAVX2(b[:n]) && isASCII(b[n:])
+	}
 	var seen uint64
 	for ; len(b) >= 32; b = b[32:] {
 		seen |= binary.LittleEndian.Uint64(b) | binary.LittleEndian.Uint64(b[8:]) |

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 
 	"github.com/parquet-go/bitpack"
-
-	"github.com/tenon/tenon/job/internal/column"
 )
 
 // The hybrid encoding holds levels and dictionary indices as runs: either one value repeated, or groups of bit-packed
@@ -54,64 +52,6 @@ func (h *hybridDecoder) read(dst []uint32) error {
 }
 
 func errShortRuns() error { return damaged("a page's levels or indices end too soon") }
-
-const everyByte = 0x0101010101010101
-
-// flagsOfBits has a byte for each bit of its index.
-var flagsOfBits = func() (flags [256]uint64) {
-	for i := range flags {
-		for bit := range 8 {
-			flags[i] |= uint64(i>>bit&1) << (8 * bit)
-		}
-	}
-	return flags
-}()
-
-// readFlags is read for a width of 1. It flags the values that are 0 if inverted, and else the others. It returns the
-// greatest that was repeated, which has a whole byte.
-func (h *hybridDecoder) readFlags(flags []bool, inverted bool) (greatest uint32, _ error) {
-	var flip uint8
-	if inverted {
-		flip = 1
-	}
-	for dst := column.Cast[uint8](flags); len(dst) > 0; {
-		var n int
-		switch {
-		case h.repeats > 0:
-			n, greatest = min(h.repeats, len(dst)), max(greatest, h.value)
-			fillFlags(dst, n, uint8(min(h.value, 1))^flip)
-			h.repeats -= n
-		case h.held > 0:
-			n, dst[0] = 1, uint8(h.group[packedGroup-h.held])^flip
-			h.held--
-		case h.groups > 0 && len(dst) >= packedGroup:
-			packed := h.data[:min(h.groups, len(dst)/packedGroup)]
-			words := column.Cast[uint64](dst)[:len(packed)]
-			for i, bits := range packed {
-				words[i] = flagsOfBits[bits^-flip]
-			}
-			n, h.groups, h.data = len(packed)*packedGroup, h.groups-len(packed), h.data[len(packed):]
-		case h.groups > 0:
-			h.unpack(h.group[:])
-			h.held = packedGroup
-		case !h.nextRun():
-			return 0, errShortRuns()
-		}
-		dst = dst[n:]
-	}
-	return greatest, nil
-}
-
-// fillFlags sets the first n of dst, and may set others.
-func fillFlags(dst []uint8, n int, flag uint8) {
-	const short = 64
-	if n > short || len(dst) < short {
-		fill(dst[:n], flag)
-		return
-	}
-	word := uint64(flag) * everyByte
-	*at[[short / 8]uint64](base(dst), 0) = [...]uint64{word, word, word, word, word, word, word, word}
-}
 
 // run returns how many of the next values are known, without unpacking any, to equal value.
 func (h *hybridDecoder) run(value uint32) int {

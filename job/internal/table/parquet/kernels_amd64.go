@@ -29,3 +29,12 @@ func spread64AVX2(values []uint64, count int, nulls []bool, orders *[16][8]int8)
 
 //go:noescape
 func expandStepsAVX2(dst []byte, d int, src []byte, s int, tables *stepTables, ofWords bool) (newD, newS int)
+
+//go:noescape
+func expandFlagRunsAVX2(dst, data []byte, flip uint8) (values, used int)
+
+//go:noescape
+func splitValuesAVX2(dst []byte, d int, ends []uint32, src []byte) (count, end int)
+
+//go:noescape
+func isASCIIAVX2(b []byte) bool

@@ -85,7 +85,8 @@ func TestRunsOfBitsAreReadAsFlags(t *testing.T) {
 			_, err := h.readFlags(dst, inverted)
 			return err
 		})
-		if err != nil || !slices.EqualFunc(got, want, func(flag bool, bit uint32) bool { return flag != inverted == (bit == 1) }) {
+		isFlagOf := func(flag bool, bit uint32) bool { return (flag != inverted) == (bit == 1) }
+		if err != nil || !slices.EqualFunc(got, want, isFlagOf) {
 			t.Fatalf("case %d: the flags differ, with the error %v", i, err)
 		}
 	}
@@ -157,5 +158,41 @@ func TestWideningKeepsSigns(t *testing.T) {
 		if !slices.EqualFunc(dst, src, func(a int64, b int32) bool { return a == int64(b) }) {
 			t.Fatalf("got %v from %v", dst, src)
 		}
+	}
+}
+
+func TestPlainValuesAreSplitAlike(t *testing.T) {
+	t.Parallel()
+	rng := rand.New(rand.NewPCG(6, 7))
+	for i := range 500 {
+		var src []byte
+		for range 1 + rng.IntN(40) {
+			value := repetitive(rng, 400, 400)[:rng.IntN(1+400>>rng.IntN(6))]
+			src = append(binary.LittleEndian.AppendUint32(src, uint32(len(value))), value...)
+		}
+		src = lengthen(src, 0)[:1+rng.IntN(len(src))]
+		if i%4 == 0 {
+			src[rng.IntN(len(src))] = 0xFF
+		}
+		start, rows := rng.IntN(10), 1+rng.IntN(40)
+		got, want := lengthen([]byte{}, start+len(src)), lengthen([]byte{}, start+len(src))
+		gotEnds, wantEnds := make([]uint32, rows), make([]uint32, rows)
+		gotCount, gotEnd := splitValues(got, start, gotEnds, src)
+		wantCount, wantEnd := splitValuesPortable(want, start, wantEnds, src)
+		if gotCount != wantCount || !slices.Equal(gotEnds, wantEnds) || !slices.Equal(got[:gotEnd], want[:wantEnd]) {
+			t.Fatalf("case %d: got %d values, want %d, or their bytes differ", i, gotCount, wantCount)
+		}
+	}
+}
+
+func TestAByteBeyondASCIIIsFoundAnywhere(t *testing.T) {
+	t.Parallel()
+	text := slices.Repeat([]byte{0x7F}, 200)
+	for i := range text {
+		text[i] = 0x80
+		if isASCII(text) || !isASCII(text[:i]) {
+			t.Fatalf("a byte at %d is misjudged", i)
+		}
+		text[i] = 0x7F
 	}
 }

@@ -70,9 +70,9 @@ type buffers struct {
 }
 
 const (
-	// The limits of how much of a chunk is read, and decompressed, at once.
+	// The limits of how much of a chunk is read, and decompressed, at once. Larger steps would only touch more memory.
 	leastStep    = 8 << 10
-	greatestStep = 256 << 10
+	greatestStep = 128 << 10
 	// mostScanBytes is the memory beyond which larger buffers make a scan no faster.
 	mostScanBytes = 48 << 20
 )

@@ -45,5 +45,8 @@ func expandRuns(dst []uint32, data []byte, width int) (values, used int) {
 	if !hasAVX2 || width == 0 || width > maxVectorWidth {
 		return 0, 0
 	}
-	return expandRunsAVX2(dst, data[:max(min(len(data), cap(data)-16), 0)], &packings[width])
+	return expandRunsAVX2(dst, withSlack(data), &packings[width])
 }
+
+// withSlack returns the part of data beyond which a kernel may read half a register.
+func withSlack(data []byte) []byte { return data[:max(min(len(data), cap(data)-16), 0)] }

@@ -87,7 +87,17 @@ func (d plainBytesDecoder) decode(dst *column.Vector, count, limit int) error {
 }
 
 // splitValues copies the values that are whole in src to dst from position d, until ends is full. Both have slack.
+// dst has room for all of src.
 func splitValues(dst []byte, d int, ends []uint32, src []byte) (count, end int) {
+	end = d
+	if hasAVX2 {
+		count, end = splitValuesAVX2(dst, d, ends, src)
+	}
+	more, end := splitValuesPortable(dst, end, ends[count:], src[end-d+4*count:])
+	return count + more, end
+}
+
+func splitValuesPortable(dst []byte, d int, ends []uint32, src []byte) (count, end int) {
 	to, from := base(dst), base(src)
 	s := 0
 	for i := range ends {
