@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -18,6 +19,8 @@ func decimalConversion(n *node) conversion {
 		to: column.DecimalType(int(min(n.Precision, column.MaxPrecision)), int(min(n.Scale, column.MaxPrecision))),
 	}
 	switch {
+	case n.Physical == format.FixedLenByteArray && n.Length <= 8 && n.Precision <= column.MaxShortPrecision:
+		c.convert = convertShortDecimalBytes
 	case !isInteger:
 		c.convert = convertDecimalBytes
 	case n.Precision > column.MaxShortPrecision && n.Physical == format.Int32:
@@ -36,9 +39,11 @@ func tooManyDigits(t column.Type) error {
 	return damaged("a value has more digits than its type, %s", t)
 }
 
-func checkShortDecimals(v *column.Vector) error {
-	if !allWithin(column.Values[int64](v), int64(column.PowerOfTen(int(v.Type.Precision)).Lo-1)) {
-		return tooManyDigits(v.Type)
+func checkShortDecimals(v *column.Vector) error { return checkDigits(column.Values[int64](v), v.Type) }
+
+func checkDigits(values []int64, t column.Type) error {
+	if !allWithin(values, int64(column.PowerOfTen(int(t.Precision)).Lo-1)) {
+		return tooManyDigits(t)
 	}
 	return nil
 }
@@ -54,6 +59,26 @@ func toLongDecimals[T int32 | int64](dst, src *column.Vector) error {
 		out[i] = column.Int128Of(int64(value))
 	}
 	return nil
+}
+
+// convertShortDecimalBytes takes values that all have one length, of up to 8 bytes, as Arrow writes them.
+func convertShortDecimalBytes(dst, src *column.Vector) error {
+	out := column.Extend[int64](dst, src.Len)
+	if len(out) == 0 {
+		return nil
+	}
+	data, length := src.Data[src.Offsets[0]:], len(src.Bytes(0))
+	// All but the last few are the start of a whole word.
+	whole, shift := min(len(out), max(len(data)-8+length, 0)/length), uint(64-8*length)%64
+	from := base(data)
+	for i := range out[:whole] {
+		out[i] = int64(bits.ReverseBytes64(*at[uint64](from, i*length))) >> shift
+	}
+	for i := whole; i < len(out); i++ {
+		value, _ := parseBigEndian(src.Bytes(i))
+		out[i] = int64(value.Lo)
+	}
+	return checkDigits(out, dst.Type)
 }
 
 func convertDecimalBytes(dst, src *column.Vector) error {
@@ -82,8 +107,9 @@ func convertDecimalBytes(dst, src *column.Vector) error {
 
 // parseBigEndian reads a two's complement integer of any length, and reports whether it fits.
 func parseBigEndian(b []byte) (column.Int128, bool) {
-	if len(b) == 16 {
-		return column.Int128{Hi: int64(binary.BigEndian.Uint64(b)), Lo: binary.BigEndian.Uint64(b[8:])}, true
+	if n := len(b); n >= 8 && n <= 16 {
+		high := int64(binary.BigEndian.Uint64(b)) >> (128 - 8*n)
+		return column.Int128{Hi: high, Lo: binary.BigEndian.Uint64(b[n-8:])}, true
 	}
 	var value column.Int128
 	if len(b) > 0 && b[0] >= 0x80 {

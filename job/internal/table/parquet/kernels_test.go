@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/parquet-go/bitpack"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
@@ -194,5 +195,35 @@ func TestAByteBeyondASCIIIsFoundAnywhere(t *testing.T) {
 			t.Fatalf("a byte at %d is misjudged", i)
 		}
 		text[i] = 0x7F
+	}
+}
+
+func TestDecimalsOfEveryLengthKeepTheirValues(t *testing.T) {
+	t.Parallel()
+	rng := rand.New(rand.NewPCG(7, 7))
+	for i := range 400 {
+		n := &node{Physical: format.FixedLenByteArray, Length: int32(1 + i%20)}
+		n.Precision = []int32{column.MaxShortPrecision, column.MaxPrecision}[i/20%2]
+		c := decimalConversion(n)
+		src, got, want := column.NewVector(column.Binary.Type()), column.NewVector(c.to), column.NewVector(c.to)
+		for range 1 + rng.IntN(20) {
+			value := column.Int128Of(int64(rng.Uint64()) >> max(64-8*n.Length, 5))
+			if c.to.Width() == 8 {
+				column.Extend[uint64](want, 1)[0] = value.Lo
+			} else {
+				if n.Length > 8 {
+					value.Hi = int64(rng.Uint64()) >> max(128-8*n.Length, 2)
+				}
+				column.Extend[column.Int128](want, 1)[0] = value
+			}
+			var long []byte
+			for _, word := range []uint64{uint64(value.Hi >> 63), uint64(value.Hi), value.Lo} {
+				long = binary.BigEndian.AppendUint64(long, word)
+			}
+			src.AppendBytes(long[len(long)-int(n.Length):])
+		}
+		if err := c.convert(got, src); err != nil || !slices.Equal(got.Data, want.Data) {
+			t.Fatalf("case %d: the values differ, with the error %v", i, err)
+		}
 	}
 }

@@ -31,8 +31,8 @@ func extendFixed(v *column.Vector, count, length int) []byte {
 	}
 	start := len(v.Data)
 	ends := extendOffsets(v, count)
-	for i := range ends {
-		ends[i] = uint32(start + (i+1)*length)
+	for i, end := 0, start+length; i < len(ends); i, end = i+1, end+length {
+		ends[i] = uint32(end)
 	}
 	v.Data = lengthen(v.Data, count*length)
 	return v.Data[start:]
