@@ -46,6 +46,9 @@ func (c conditions) constant() *Expr { return Constant(c.typ, oneOf(c.Rand, c.va
 
 func (c conditions) next(depth int) *Expr {
 	value, compare := Column(ID(1+c.IntN(2)), c.typ), oneOf(c.Rand, strings.Fields("= <> < <= > >=")...)
+	if c.IntN(3) == 0 {
+		value = Coalesce(Column(1, c.typ), Column(2, c.typ))
+	}
 	switch c.IntN(5 + 5*min(depth, 1)) {
 	case 0:
 		return op(oneOf(c.Rand, OpIsNull, OpIsNotNull), value)
@@ -91,6 +94,9 @@ func (c conditions) vector(d *column.Dictionary, rows int) *column.Vector {
 // truth is the model of a condition: it takes one row, and returns 0 for false, 1 for NULL and 2 for true.
 func truth(e *Expr, b *column.Batch, row int) uint8 {
 	value := func(e *Expr) column.Scalar {
+		if e.Op == opCoalesce {
+			e = e.Args[bit(b.Columns[0].IsNull(row))]
+		}
 		if e.Op == OpColumn {
 			return b.Columns[e.Column-1].Scalar(row)
 		}

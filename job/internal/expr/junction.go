@@ -33,7 +33,7 @@ type junctionTerm struct {
 
 func compileJunction(op string, terms []*Expr, layout []ID) (filter, error) {
 	j, stretch := &junction{isOr: op == OpOr}, 0
-	for _, term := range groupByColumn(op, terms) {
+	for _, term := range groupByColumn(op, groupBySubject(op, terms)) {
 		f, err := compileFilter(term, layout)
 		if err != nil {
 			return nil, err

@@ -49,40 +49,17 @@ func compileRowFilter(term *Expr, layout []ID) (filter, error) {
 	if f := compileColumnFilter(term, layout); f != nil {
 		return f, nil
 	}
-	switch {
+	switch subject := subjectOf(term); {
+	case subject != nil:
+		test, err := compileFilter(withSubject(term, Column(1, subject.Type)), []ID{1})
+		if err != nil {
+			return nil, err
+		}
+		return compileComputed(subject, test, layout)
 	case term.Op == OpOr:
 		return compileJunction(OpOr, term.Args, layout)
 	case term.Op == OpAnd && !term.CanFail(): // Within an expression, a term after a NULL one may still fail.
 		return compileJunction(OpAnd, term.Conjuncts(), layout)
 	}
-	return compileEvaluated(term, layout)
-}
-
-// compileEvaluated makes a filter of any condition, by computing its values.
-func compileEvaluated(term *Expr, layout []ID) (filter, error) {
-	condition, err := newPartial(term, layout)
-	var list rowList
-	return func(b *column.Batch, rows rowSet) error {
-		if condition.takesAll(rows.count(), b.Rows) {
-			v, err := condition.evalAll(b)
-			if err == nil {
-				rows.removeNulls(v)
-				keepWithin(rows, column.Values[uint8](v.Flat()), 1, 0)
-			}
-			return err
-		}
-		listed := list.of(rows, b.Rows)
-		v, _, err := condition.evalRows(b, listed)
-		if err != nil {
-			return err
-		}
-		nulls := flags(v.Nulls)
-		for i, keep := range column.Values[uint8](v.Flat())[:len(listed)] {
-			if len(nulls) > 0 {
-				keep &^= nulls[i]
-			}
-			rows[listed[i]/blockRows] &^= uint64(^keep&1) << (listed[i] % blockRows)
-		}
-		return nil
-	}, err
+	return compileComputed(term, rangeFilter(boolean, 0, 1, 0), layout)
 }
