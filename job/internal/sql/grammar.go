@@ -1,18 +1,9 @@
 package sql
 
-import (
-	"sync"
-
-	"github.com/alecthomas/participle/v2"
-	"github.com/alecthomas/participle/v2/lexer"
-)
+import "github.com/alecthomas/participle/v2/lexer"
 
 // The parser never backtracks: a rule that has taken a token must match. Where one token doesn't decide, a (?= ...)
-// looks at a few more. Fields without a tag are filled in by the resolver.
-var parser = sync.OnceValue(func() *participle.Parser[script] {
-	return participle.MustBuild[script](
-		participle.Lexer(tokenizer{}), participle.CaseInsensitive("Keyword", "Name"), participle.UseLookahead(0))
-})
+// looks at a few more. Fields without a tag are filled in by the resolver. rules.go explains the tags.
 
 type script struct {
 	Query *query `parser:"@@ ';'*"`

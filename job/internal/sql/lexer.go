@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"io"
 	"regexp"
 	"strings"
 	"unicode"
@@ -32,27 +31,10 @@ var (
 	queryStarts = wordSet(`select with from pivot pivot_wider unpivot pivot_longer`)
 )
 
-// tokenizer is the grammar's lexer.
-type tokenizer struct{}
-
-func (tokenizer) Symbols() map[string]lexer.TokenType {
-	return map[string]lexer.TokenType{
-		"EOF": lexer.EOF, "Keyword": tokenKeyword, "Name": tokenName, "String": tokenString, "Number": tokenNumber,
-		"Param": tokenParam, "Subquery": tokenSubquery, "Literals": tokenLiterals,
-	}
-}
-
-func (tokenizer) Lex(_ string, r io.Reader) (lexer.Lexer, error) {
-	query, err := io.ReadAll(r)
-	return &tokenQueue{tokenize(string(query))}, err
-}
-
-type tokenQueue struct{ rest []lexer.Token }
-
-func (q *tokenQueue) Next() (lexer.Token, error) {
-	token := q.rest[0]
-	q.rest = q.rest[1:]
-	return token, nil
+// tokenTypes has the names that the grammar uses. None starts with another.
+var tokenTypes = map[string]lexer.TokenType{
+	"Keyword": tokenKeyword, "Name": tokenName, "String": tokenString, "Number": tokenNumber, "Param": tokenParam,
+	"Subquery": tokenSubquery, "Literals": tokenLiterals,
 }
 
 // tokenize returns the tokens of a query, of which the last is EOF.

@@ -6,13 +6,11 @@
 package sql
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/alecthomas/participle/v2"
 	"github.com/alecthomas/participle/v2/lexer"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -58,13 +56,9 @@ func (s *Statement) parse() {
 	if !utf8.ValidString(s.text) {
 		panic(refuse(strings.IndexRune(s.text, utf8.RuneError), "the query is not valid UTF-8"))
 	}
-	parsed, err := parser().ParseString("", s.text)
-	if err != nil {
-		at := 0
-		if located, ok := errors.AsType[participle.Error](err); ok {
-			at = located.Position().Offset
-		}
-		panic(syntaxError(s.text, at))
+	parsed, faultAt := parseScript(s.text)
+	if parsed == nil {
+		panic(syntaxError(s.text, faultAt))
 	}
 	var r resolver
 	r.query(parsed.Query)

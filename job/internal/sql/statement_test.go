@@ -262,8 +262,7 @@ func TestLargeQueriesWithinTheLimits(t *testing.T) {
 	}
 }
 
-// Queries with a few words changed are bound to a sound tree or refused. They never cause a panic.
-func TestMutatedQueries(t *testing.T) {
+func mutatedQueries(t *testing.T, count int) (mutated []string) {
 	var queries [][]string
 	var words []string
 	for _, query := range readLines(t, "testdata/accepted.sql") {
@@ -274,13 +273,20 @@ func TestMutatedQueries(t *testing.T) {
 		queries, words = append(queries, tokens), append(words, tokens...)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 5000 {
+	for range count {
 		tokens := slices.Clone(queries[random.IntN(len(queries))])
 		for range 1 + random.IntN(2) {
 			at, from := random.IntN(len(tokens)), random.IntN(len(words)-2)
 			tokens = slices.Replace(tokens, at, min(len(tokens), at+random.IntN(2)), words[from:from+random.IntN(3)]...)
 		}
-		query := strings.Join(tokens, " ")
+		mutated = append(mutated, strings.Join(tokens, " "))
+	}
+	return mutated
+}
+
+// Queries with a few words changed are bound to a sound tree or refused. They never cause a panic.
+func TestMutatedQueries(t *testing.T) {
+	for _, query := range mutatedQueries(t, 5000) {
 		q, _, err := bind(query)
 		if err == nil {
 			err = checkTree(q)
