@@ -3,7 +3,6 @@ package parquet
 import (
 	"encoding/binary"
 	"io"
-	"math/bits"
 	"unsafe"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -32,46 +31,6 @@ type chunkReader struct {
 	indices       indexDecoder
 }
 
-// levels is a page's repetition or definition levels.
-type levels struct {
-	encoded []byte
-	decoder hybridDecoder
-	buffer  []uint32
-	ready   []uint32 // decoded, and not yet consumed
-}
-
-const levelBlock = 1024
-
-func (l *levels) reset(encoded []byte, greatest uint32, m *meter) (err error) {
-	l.encoded, err = grow(m, l.encoded[:0], len(encoded))
-	copy(l.encoded, encoded)
-	l.decoder.reset(l.encoded, bits.Len32(greatest))
-	l.ready = nil
-	return err
-}
-
-func (l *levels) memory() int { return cap(l.encoded) + 4*cap(l.buffer) }
-
-// load makes some levels ready, of the given number that are left.
-func (l *levels) load(left int, greatest uint32) error {
-	if len(l.ready) > 0 {
-		return nil
-	}
-	l.buffer = column.Sized(l.buffer, min(left, levelBlock))
-	l.ready = l.buffer
-	if greatest == 0 {
-		clear(l.ready)
-		return nil
-	}
-	if err := l.decoder.read(l.ready); err != nil {
-		return err
-	}
-	if !allBelow(l.ready, greatest+1) {
-		return damaged("a page's levels do not fit the schema")
-	}
-	return nil
-}
-
 func (c *chunkReader) open(r io.ReaderAt, l leaf, chunk *chunkMetadata, step int) {
 	c.leaf, c.codec = l, chunk.Codec
 	c.chunkLeft, c.pageLeft, c.hasDictionary, c.values = chunk.Levels, 0, false, nil
@@ -82,9 +41,7 @@ func (c *chunkReader) open(r io.ReaderAt, l leaf, chunk *chunkMetadata, step int
 
 func (c *chunkReader) memory() int {
 	return int(unsafe.Sizeof(*c)) + c.body.memory() + c.repetitions.memory() + c.definitions.memory() +
-		capacity(
-			&c.physical,
-		) + 4*cap(c.booleans.scratch) + c.deltas.memory() + c.deltaBytes.memory() + c.indices.memory()
+		capacity(&c.physical) + c.deltas.memory() + c.deltaBytes.memory() + c.indices.memory()
 }
 
 func (c *chunkReader) exhausted() bool { return c.pageLeft == 0 && c.chunkLeft == 0 }
@@ -134,6 +91,11 @@ func (c *chunkReader) beginPage() error {
 	return damaged("a page is of an unknown kind")
 }
 
+func (c *chunkReader) beginBody(codec format.CompressionCodec, size int, encoding format.Encoding) error {
+	c.body.ofWords = encoding == format.Plain && c.physical.Type.Width() == 8
+	return c.body.begin(codec, size)
+}
+
 func (c *chunkReader) readDictionary(header format.DictionaryPageHeader) error {
 	if c.hasDictionary || header.NumValues < 0 ||
 		header.Encoding != format.Plain && header.Encoding != plainDictionary {
@@ -142,7 +104,7 @@ func (c *chunkReader) readDictionary(header format.DictionaryPageHeader) error {
 	if c.body.page.Bytes > maxValueBytes {
 		return unsupported("a dictionary of more than %d MiB", maxValueBytes>>20)
 	}
-	if err := c.body.begin(c.codec, int(c.body.page.Bytes)); err != nil {
+	if err := c.beginBody(c.codec, int(c.body.page.Bytes), format.Plain); err != nil {
 		return err
 	}
 	if err := c.chooseDecoder(format.Plain); err != nil {
@@ -193,7 +155,7 @@ func (c *chunkReader) makeRoomForDictionary(count int) error {
 }
 
 func (c *chunkReader) beginPageV1(header dataPageHeader) error {
-	if err := c.body.begin(c.codec, int(c.body.page.Bytes)); err != nil {
+	if err := c.beginBody(c.codec, int(c.body.page.Bytes), header.Encoding); err != nil {
 		return err
 	}
 	if err := c.readLevelsV1(&c.repetitions, header.RepetitionEncoding, c.leaf.maxRepetition); err != nil {
@@ -249,7 +211,7 @@ func (c *chunkReader) beginPageV2(header *format.DataPageHeaderV2) error {
 	if compressed, ok := header.IsCompressed.Get(); ok && !compressed {
 		codec = format.Uncompressed
 	}
-	if err := c.body.begin(codec, int(c.body.page.Bytes)-levelBytes); err != nil {
+	if err := c.beginBody(codec, int(c.body.page.Bytes)-levelBytes, header.Encoding); err != nil {
 		return err
 	}
 	return c.beginValues(header.NumValues, header.Encoding)
