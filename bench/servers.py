@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import programs
 import pyarrow.fs
 
 ACCESS = {
@@ -50,3 +51,16 @@ def minio(folder: Path) -> Iterator[tuple[str, pyarrow.fs.FileSystem]]:
         )
         client.create_dir("bench")
         yield address, client
+
+
+@contextlib.contextmanager
+def near_and_far(scratch: Path) -> Iterator[tuple[pyarrow.fs.FileSystem, dict[str, str]]]:
+    """Gives a client of a new MinIO, and its endpoints: "minio", and "delayed" for the one behind the proxy."""
+    proxy = programs.build("./bench/delay", scratch)
+    with minio(scratch / "minio") as (address, client), listening([proxy, "-to", address, "-from"], {}) as delayed:
+        yield client, {"minio": f"http://{address}", "delayed": f"http://{delayed}"}
+
+
+def copy_in(client: pyarrow.fs.FileSystem, table: Path) -> None:
+    """Copies a folder to the top of the bucket."""
+    pyarrow.fs.copy_files(str(table), f"bench/{table.name}", destination_filesystem=client, use_threads=False)
