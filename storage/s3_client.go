@@ -31,6 +31,8 @@ type s3Store struct {
 	limits   limits
 	answered atomic.Bool // the endpoint has replied at least once
 
+	verified verifiedParts
+
 	mutex  sync.Mutex
 	client *s3.Client
 }

@@ -121,10 +121,16 @@ func (s *s3Store) listParts(ctx context.Context, at multipart) (parts []types.Co
 }
 
 func (s *s3Store) Verify(ctx context.Context, upload Upload) error {
-	return s.withParts(ctx, upload, func([]types.CompletedPart) error { return nil })
+	return s.withParts(ctx, upload, func(parts []types.CompletedPart) error {
+		s.verified.keep(upload, parts)
+		return nil
+	})
 }
 
 func (s *s3Store) Complete(ctx context.Context, upload Upload) error {
+	if parts := s.verified.take(upload); parts != nil {
+		return s.completeParts(ctx, upload, parts)
+	}
 	return s.withParts(ctx, upload, func(parts []types.CompletedPart) error {
 		return s.completeParts(ctx, upload, parts)
 	})

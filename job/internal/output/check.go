@@ -12,6 +12,7 @@ import (
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/table/fileformat"
 	"github.com/tenon/tenon/job/internal/table/tableformat"
+	"github.com/tenon/tenon/job/internal/together"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -23,25 +24,32 @@ func (t Target) Check(ctx context.Context, store storage.Store, inputs []string,
 	if holds(own, tableformat.WithoutLinks(work)) {
 		return fault.Invalidf("output %s holds the work folder %s: move one of them", t.URL, work)
 	}
+	return together.Do(
+		func() error { return t.checkSurroundings(ctx, store) },
+		func() error { return t.checkInputsStay(own, inputs) },
+		func() error { return t.checkKind(ctx, store) },
+		func() error { _, err := t.listObsolete(ctx, store, nil); return err })
+}
+
+func (t Target) checkSurroundings(ctx context.Context, store storage.Store) error {
 	tables, err := tableformat.Around(ctx, store, t.URL)
-	if err != nil {
-		return err
-	}
 	if len(tables) > 0 {
 		return t.refuseTable("lies in", tables[0])
 	}
-	if t.replacesAll() {
-		for _, input := range inputs {
-			if holds(t.URL, input) || holds(own, tableformat.WithoutLinks(input)) {
-				return fault.Invalidf("overwriting %s would delete the input %s: write to another place", t.URL, input)
-			}
+	return err
+}
+
+// checkInputsStay takes the output's URL without its links.
+func (t Target) checkInputsStay(own string, inputs []string) error {
+	if !t.replacesAll() {
+		return nil
+	}
+	for _, input := range inputs {
+		if holds(t.URL, input) || holds(own, tableformat.WithoutLinks(input)) {
+			return fault.Invalidf("overwriting %s would delete the input %s: write to another place", t.URL, input)
 		}
 	}
-	if err := t.checkKind(ctx, store); err != nil {
-		return err
-	}
-	_, err = t.listObsolete(ctx, store, nil)
-	return err
+	return nil
 }
 
 func (t Target) refuseTable(relation string, table tableformat.Table) error {

@@ -24,6 +24,14 @@ type claim struct {
 	Delete   []string         `json:"delete,omitempty"` // names below URL
 }
 
+func newClaim(t Target, run string, files []File, obsolete []string) claim {
+	record := claim{Version: claimVersion, Run: run, URL: t.URL, Complete: []storage.Upload{}, Delete: obsolete}
+	for _, file := range files {
+		record.Complete = append(record.Complete, file.Upload)
+	}
+	return record
+}
+
 func (c claim) isFolder() bool { return strings.HasSuffix(c.URL, "/") }
 
 // staysInside reports whether the claim touches nothing but its output.

@@ -26,7 +26,26 @@ import (
 // Publish makes a run's files the output, as the target's mode says. run must be unique to the run. Calling it again
 // for that run is safe at any point, also after later runs have published.
 func Publish(ctx context.Context, store storage.Store, t Target, work, run string, files []File) error {
-	c := claimsOf(store, t.URL, work)
+	return preparePublish(ctx, store, t, work, run, files)(ctx)
+}
+
+// preparePublish makes the first requests of Publish, which only read, and returns the rest.
+func preparePublish(
+	ctx context.Context, store storage.Store, t Target, work, run string, files []File,
+) func(context.Context) error {
+	c, first := claimsOf(store, t.URL, work), newClaim(t, run, files, nil)
+	isFirst := c.suitsFirstClaim(ctx, first)
+	return func(ctx context.Context) error {
+		if isFirst {
+			if done, err := c.publishFirst(ctx, first); done || err != nil {
+				return err
+			}
+		}
+		return c.publish(ctx, t, run, files)
+	}
+}
+
+func (c claims) publish(ctx context.Context, t Target, run string, files []File) error {
 	for {
 		newest, err := c.finishNewest(ctx)
 		if err != nil {
@@ -57,10 +76,7 @@ func (c claims) create(ctx context.Context, number int, t Target, run string, fi
 		}
 		return err
 	}
-	record := claim{Version: claimVersion, Run: run, URL: t.URL, Complete: []storage.Upload{}, Delete: obsolete}
-	for _, file := range files {
-		record.Complete = append(record.Complete, file.Upload)
-	}
+	record := newClaim(t, run, files, obsolete)
 	if !record.staysInside() {
 		return fmt.Errorf("publish %s: a file lies outside it", t.URL)
 	}

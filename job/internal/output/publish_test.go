@@ -115,12 +115,13 @@ func after(t Target, before, rows []row) []row {
 }
 
 func newScenario(l lake, t Target) *scenario {
-	s := &scenario{lake: l, target: l.resolve(t), a: []row{{"1", 10}, {"2", 11}}, b: []row{{"2", 20}}}
+	s := &scenario{lake: l, target: l.resolve(t), b: []row{{"2", 20}}}
+	s.a = []row{{"1", 10}, {"2", 11}, {"2", 12}}
 	if t.Mode != "" {
 		s.old = []row{{"0", 0}, {"1", 1}}
 		l.run(s.target, s.old[:1], s.old[1:])
 	}
-	s.filesA, s.filesB = l.write(s.target, s.a[:1], s.a[1:]), l.write(s.target, s.b)
+	s.filesA, s.filesB = l.write(s.target, s.a[:1], s.a[1:2], s.a[2:]), l.write(s.target, s.b)
 	s.afterA = after(t, s.old, s.a)
 	s.afterAandB = [2][]row{after(t, after(t, s.old, s.b), s.a), after(t, s.afterA, s.b)}
 	return s

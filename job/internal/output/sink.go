@@ -47,7 +47,8 @@ func (t Target) capabilities() table.SinkCapabilities {
 
 // OpenSink implements table.SinkKind.
 func (k Kind) OpenSink(access table.Access, run table.Run, t table.Target) (table.Sink, error) {
-	return openSink(k.Formats, access, run, t)
+	files, err := openSink(k.Formats, access, run, t)
+	return claimingSink{files}, err
 }
 
 func openSink(formats fileformat.Formats, access table.Access, run table.Run, resolved table.Target) (*sink, error) {
@@ -128,12 +129,24 @@ func (s *sink) ReplacesRows(ctx context.Context) (bool, error) {
 	return s.target.hasRows(ctx, s.store)
 }
 
-func (s *sink) Publish(ctx context.Context, commits []table.Commit) error {
+// claimingSink is a sink that publishes under claims, as that of standard output doesn't.
+type claimingSink struct{ *sink }
+
+func (s claimingSink) Publish(ctx context.Context, commits []table.Commit) error {
 	files, err := filesOf(commits)
 	if err != nil {
 		return err
 	}
 	return Publish(ctx, s.store, s.target, s.run.Work, s.run.Folder+s.run.Nonce, files)
+}
+
+// PreparePublish implements table.Preparer.
+func (s claimingSink) PreparePublish(ctx context.Context, commits []table.Commit) func(context.Context) error {
+	files, err := filesOf(commits)
+	if err != nil {
+		return func(context.Context) error { return err }
+	}
+	return preparePublish(ctx, s.store, s.target, s.run.Work, s.run.Folder+s.run.Nonce, files)
 }
 
 // Mend implements table.Mender.

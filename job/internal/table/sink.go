@@ -94,6 +94,12 @@ type Sink interface {
 	Publish(ctx context.Context, commits []Commit) error
 }
 
+// Preparer is a Sink whose Publish starts with requests that only read, and so need not wait for the run's decision.
+type Preparer interface {
+	// PreparePublish makes those requests, and returns the rest of Publish, which is called at once or never.
+	PreparePublish(ctx context.Context, commits []Commit) (publish func(context.Context) error)
+}
+
 // Mender is a Sink in the Store that a slow publisher can harm after another has finished, if it then dies.
 type Mender interface {
 	// Mend undoes that harm. It publishes nothing that was not being published.
