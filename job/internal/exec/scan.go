@@ -1,7 +1,10 @@
 package exec
 
 import (
+	"context"
+
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/memory"
 	"github.com/tenon/tenon/job/internal/operator"
 	"github.com/tenon/tenon/job/internal/physical"
 	"github.com/tenon/tenon/job/internal/table"
@@ -18,12 +21,14 @@ func (w *worker) scan(name string, fields []int, bounds []column.Bound, to opera
 		if err := account.Reserve(columnBytes * len(fields)); err != nil {
 			return err
 		}
-		scanner, err := w.Table.NewScanner(fields, bounds, account)
-		if err != nil {
-			return err
+		accounts := []*memory.Account{account}
+		if pools := w.scannersAhead(account); pools != nil {
+			accounts = nil
+			for _, pool := range pools {
+				accounts = append(accounts, pool.Account("the scan of "+name, physical.ScanBytes))
+			}
 		}
-		err = w.scanSplits(scanner, to)
-		scanner.Close()
+		err := w.scanWith(accounts, fields, bounds, to)
 		account.Close()
 		if err != nil {
 			return err
@@ -32,13 +37,40 @@ func (w *worker) scan(name string, fields []int, bounds []column.Bound, to opera
 	}
 }
 
-func (w *worker) scanSplits(scanner table.Scanner, to operator.Operator) error {
+// scanWith scans the worker's splits with a scanner for each account.
+func (w *worker) scanWith(accounts []*memory.Account, fields []int, bounds []column.Bound, to operator.Operator) error {
+	var scanners []table.Scanner
+	for _, account := range accounts {
+		scanner, err := w.Table.NewScanner(fields, bounds, account)
+		if err != nil {
+			return err
+		}
+		defer scanner.Close()
+		scanners = append(scanners, scanner)
+	}
+	scan := w.scanInto(to)
+	if len(scanners) > 1 {
+		return w.scanInTurns(scanners, scan)
+	}
 	for i, ok := w.take(); ok; i, ok = w.take() {
+		if err := scan(w.ctx, scanners[0], i, func() {}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// splitScan scans the piece at an index. It calls awaitTurn before it touches an operator.
+type splitScan func(ctx context.Context, scanner table.Scanner, index int, awaitTurn func()) error
+
+func (w *worker) scanInto(to operator.Operator) splitScan {
+	return func(ctx context.Context, scanner table.Scanner, i int, awaitTurn func()) error {
 		var rows int64
-		report, err := scanner.Scan(w.ctx, *w.pieces[i].Split, func(b *column.Batch) error {
+		report, err := scanner.Scan(ctx, *w.pieces[i].Split, func(b *column.Batch) error {
+			awaitTurn()
 			w.Meter.rows.Add(int64(b.Rows))
 			rows += int64(b.Rows)
-			if err := w.ctx.Err(); err != nil || b.Rows == 0 {
+			if err := ctx.Err(); err != nil || b.Rows == 0 {
 				return err
 			}
 			return to.Push(b)
@@ -47,12 +79,9 @@ func (w *worker) scanSplits(scanner table.Scanner, to operator.Operator) error {
 			r.Reports[i], r.RowsIn, r.BytesIn = report, r.RowsIn+rows, r.BytesIn+report.Bytes
 		})
 		w.Meter.add(0, report.Bytes, 1/float64(len(w.pieces)))
-		if err != nil {
-			return err
-		}
-		if report.Failed() {
+		if err == nil && report.Failed() {
 			w.stop()
 		}
+		return err
 	}
-	return nil
 }

@@ -38,11 +38,27 @@ func (l *lister) listAll(ctx context.Context) ([]storage.Object, error) {
 		return nil, fault.Invalidf("table %q has no `url`", d.Name)
 	}
 	slices.SortFunc(objects, func(a, b storage.Object) int { return strings.Compare(a.URL, b.URL) })
-	objects, err := l.screen(ctx, slices.CompactFunc(objects, func(a, b storage.Object) bool { return a.URL == b.URL }))
+	objects = slices.CompactFunc(objects, func(a, b storage.Object) bool { return a.URL == b.URL })
+	defer l.startFooters(ctx, objects)()
+	objects, err := l.screen(ctx, objects)
 	if err != nil {
 		return nil, fmt.Errorf("table %q: %w", d.Name, err)
 	}
 	return objects, nil
+}
+
+// startFooters fetches the first few while the files are screened, if the store keeps them.
+func (l *lister) startFooters(ctx context.Context, files []storage.Object) (wait func()) {
+	var fetching sync.WaitGroup
+	if tails, ok := l.store.Store.(*fileformat.Tails); ok {
+		first := slices.Clone(files[:min(len(files), fileformat.RemoteRequests)])
+		first = slices.DeleteFunc(first, func(file storage.Object) bool {
+			format := l.formatByName(file.URL)
+			return !storage.IsRemote(file.URL) || format == nil || format.Traits().IsText
+		})
+		fetching.Go(func() { tails.Fetch(ctx, first) })
+	}
+	return fetching.Wait
 }
 
 // screen returns the listed files that hold rows, or refuses them.

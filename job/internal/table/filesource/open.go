@@ -29,6 +29,9 @@ func (k Kind) Open(ctx context.Context, access table.Access, d table.Definition)
 	if err != nil {
 		return nil, err
 	}
+	if tails, ok := access.Store.(*fileformat.Tails); ok && !format.Traits().IsText {
+		tails.Keep(files)
+	}
 	o := fileformat.NewOpener(access, d, files)
 	t := o.Table
 	t.Warnings = l.warnings

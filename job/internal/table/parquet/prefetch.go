@@ -16,7 +16,7 @@ const (
 	leastRequest    = 64 << 10
 	greatestRequest = 8 << 20
 	greatestGap     = 512 << 10 // of unwanted bytes that are read to save a request
-	maxInFlight     = 8
+	maxInFlight     = 32
 )
 
 // segment is one read of the remote file.
