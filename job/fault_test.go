@@ -15,12 +15,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tenon/tenon/job/internal/run"
 	"github.com/tenon/tenon/storage"
 )
 
-var schedules = flag.Uint64("schedules", 200, "how many random schedules of faults to run")
+var schedules = flag.Uint64("schedules", 200, "how many random schedules of faults to run, with held records and without")
 
 const (
 	lakeWork = "s3://lake/work/"
@@ -40,12 +41,13 @@ var outputKinds = []Output{
 // lake is a bucket with the inputs and the output of a job of three rounds.
 type lake struct {
 	*memory
-	t      *testing.T
-	output Output
+	t       *testing.T
+	output  Output
+	holdFor time.Duration
 }
 
 func newLake(t *testing.T, output Output) *lake {
-	l := &lake{newMemory(), t, output}
+	l := &lake{memory: newMemory(), t: t, output: output}
 	rows := []byte("id,k\n")
 	for id := 1; id <= lakeIDs; id++ {
 		rows = fmt.Appendf(rows, "%d,%d\n", id, id%2)
@@ -67,10 +69,21 @@ func (l *lake) spec(tag string) *Spec {
 	}
 }
 
+// The ways in which a driver may treat its records.
+const (
+	writtenAtOnce time.Duration = 0
+	writtenBehind               = 50 * time.Microsecond
+	heldToTheEnd                = 1000 * time.Hour
+)
+
+func (l *lake) options(id string, store storage.Store) Options {
+	return Options{RunID: id, store: store, holdFor: new(l.holdFor)}
+}
+
 // finish runs a run to its end without faults.
 func (l *lake) finish(tag string) *Result {
 	l.t.Helper()
-	result, err := Run(l.t.Context(), l.spec(tag), Options{RunID: tag, store: l.reliable()})
+	result, err := Run(l.t.Context(), l.spec(tag), l.options(tag, l.reliable()))
 	if err != nil && !errors.Is(err, ErrInvalid) {
 		l.t.Fatalf("finish %s: %v", tag, err)
 	}
@@ -160,26 +173,32 @@ func crashAt(number int64, after bool, count *atomic.Int64) injector {
 }
 
 func TestACrashAtEveryOperation(t *testing.T) {
-	for _, output := range outputKinds {
-		t.Run(output.Mode+output.Replace+path.Ext(output.URL), func(t *testing.T) {
-			t.Parallel()
-			crashes := 0
-			for crashAndResume(t, output, int64(crashes/2+1), crashes%2 == 1) {
-				crashes++
-			}
-			t.Logf("%d crashes", crashes)
-			if crashes < 200 {
-				t.Error("the job is too small to show much")
-			}
-		})
+	for name, way := range map[string]struct {
+		holdFor      time.Duration
+		leastCrashes int
+	}{"at once": {writtenAtOnce, 200}, "behind": {writtenBehind, 50}, "held": {heldToTheEnd, 50}} {
+		for _, output := range outputKinds {
+			t.Run(name+"/"+output.Mode+output.Replace+path.Ext(output.URL), func(t *testing.T) {
+				t.Parallel()
+				crashes := 0
+				for crashAndResume(t, output, way.holdFor, int64(crashes/2+1), crashes%2 == 1) {
+					crashes++
+				}
+				t.Logf("%d crashes", crashes)
+				if crashes < way.leastCrashes {
+					t.Error("the job is too small to show much")
+				}
+			})
+		}
 	}
 }
 
-func crashAndResume(t *testing.T, output Output, number int64, after bool) (crashed bool) {
+func crashAndResume(t *testing.T, output Output, holdFor time.Duration, number int64, after bool) (crashed bool) {
 	l := newLake(t, output)
+	l.holdFor = holdFor
 	before, _ := l.contents()
 	var count atomic.Int64
-	_, err := Run(t.Context(), l.spec("new"), Options{RunID: "new", store: l.through(crashAt(number, after, &count))})
+	_, err := Run(t.Context(), l.spec("new"), l.options("new", l.through(crashAt(number, after, &count))))
 	if err != nil && (!errors.Is(err, errCrashed) || errors.Is(err, ErrInvalid)) {
 		t.Fatalf("operation %d: %v", number, err)
 	}
@@ -208,6 +227,7 @@ type schedule struct {
 	random          *rand.Rand
 	awake, sleepers sync.WaitGroup
 	wake            chan struct{}
+	ways            int // how many of the ways to treat records its drivers choose from
 }
 
 func (s *schedule) intN(n int) int {
@@ -272,9 +292,17 @@ func (e duplicatingExecutor) Execute(ctx context.Context, stages []Stage, _ func
 func (s *schedule) drive(tag string, told *sync.Map) {
 	spec := s.spec(tag)
 	spec.Tuning.PartitionSize += int64(s.intN(2)) * 600 // Two drivers need not plan alike.
-	s.spawn(260, func(store storage.Store) {
-		_, err := Run(s.t.Context(), spec, Options{RunID: tag, store: store, Executor: duplicatingExecutor{s, store}})
-		if err == nil {
+	holdFor := []time.Duration{writtenAtOnce, writtenBehind, heldToTheEnd}[s.intN(s.ways)]
+	operations := 260
+	if holdFor != writtenAtOnce {
+		operations = 80
+	}
+	s.spawn(operations, func(store storage.Store) {
+		opts := Options{RunID: tag, store: store, holdFor: &holdFor}
+		if holdFor == writtenAtOnce {
+			opts.Executor = duplicatingExecutor{s, store}
+		}
+		if _, err := Run(s.t.Context(), spec, opts); err == nil {
 			told.Store(tag, true)
 		}
 	})
@@ -292,11 +320,12 @@ func (s *schedule) cleanAnyway(tag string) {
 }
 
 func TestRandomSchedulesOfFaults(t *testing.T) {
-	for seed := range *schedules {
+	for seed := range 2 * *schedules {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 7))
 			s := &schedule{
 				lake: newLake(t, oneOf(random, outputKinds...)), random: random, wake: make(chan struct{}),
+				ways: 1 + 2*int(seed%2),
 			}
 			tags := []string{"a", "b"}[:1+s.intN(2)]
 			var told sync.Map
@@ -348,7 +377,7 @@ func TestAStageIsSealedBeforeItsRunsAreRead(t *testing.T) {
 		}
 		return do()
 	})
-	if _, err := Run(t.Context(), l.spec("new"), Options{RunID: "new", store: store}); err != nil || reads == 0 {
+	if _, err := Run(t.Context(), l.spec("new"), l.options("new", store)); err != nil || reads == 0 {
 		t.Fatalf("got %v after %d reads", err, reads)
 	}
 }
@@ -364,7 +393,7 @@ func TestCleanFindsAnUploadThatBeganDuringTheSweep(t *testing.T) {
 		}
 		return err
 	})
-	_, err := Run(t.Context(), l.spec("new"), Options{RunID: "new", store: store})
+	_, err := Run(t.Context(), l.spec("new"), l.options("new", store))
 	if err != nil || l.uploads["late"] == nil {
 		t.Fatalf("got %v, and the uploads %v", err, l.uploads)
 	}
@@ -388,7 +417,7 @@ func TestCleanFindsWhatAnEarlyCrashLeaves(t *testing.T) {
 	for number := range int64(30) {
 		l := newLake(t, outputKinds[0])
 		store := l.through(crashAt(number+1, true, new(atomic.Int64)))
-		if _, err := Run(t.Context(), l.spec("new"), Options{RunID: "new", store: store}); !errors.Is(err, errCrashed) {
+		if _, err := Run(t.Context(), l.spec("new"), l.options("new", store)); !errors.Is(err, errCrashed) {
 			t.Fatal(err)
 		}
 		runs, err := l.spec("").status(t.Context(), l.reliable())
@@ -410,7 +439,7 @@ func TestResumingRestoresAMarkerThatASlowDriverDeleted(t *testing.T) {
 		}
 		return do()
 	})
-	if _, err := Run(t.Context(), l.spec("new"), Options{RunID: "new", store: store}); !errors.Is(err, errCrashed) ||
+	if _, err := Run(t.Context(), l.spec("new"), l.options("new", store)); !errors.Is(err, errCrashed) ||
 		l.isMarkedWhole() {
 		t.Fatalf("got %v, and _SUCCESS %t", err, l.isMarkedWhole())
 	}
@@ -464,7 +493,7 @@ func TestDamageStopsTheRun(t *testing.T) {
 		},
 	} {
 		l := newLake(t, outputKinds[1])
-		_, err := Run(t.Context(), l.spec("new"), Options{RunID: "new", store: l.through(inject(l))})
+		_, err := Run(t.Context(), l.spec("new"), l.options("new", l.through(inject(l))))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -493,7 +522,7 @@ func TestCleanTakesOnlyDeadRuns(t *testing.T) {
 			}
 			return do()
 		})
-		if _, err := Run(t.Context(), l.spec(tag), Options{RunID: tag, store: store}); !errors.Is(err, errCrashed) {
+		if _, err := Run(t.Context(), l.spec(tag), l.options(tag, store)); !errors.Is(err, errCrashed) {
 			t.Fatal(err)
 		}
 	}

@@ -65,7 +65,7 @@ func TestResumingAndCleaningRemoveTheSpillFolder(t *testing.T) {
 			}
 			return do()
 		})
-		if _, err := Run(t.Context(), l.spec("new"), Options{RunID: "new", store: store}); !errors.Is(err, errCrashed) {
+		if _, err := Run(t.Context(), l.spec("new"), l.options("new", store)); !errors.Is(err, errCrashed) {
 			t.Fatal(err)
 		}
 		killed := spill.NewFolder(lakeWork + "ids/new/") // as a process that died while it spilled leaves it

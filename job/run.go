@@ -20,6 +20,7 @@ import (
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/query"
 	"github.com/tenon/tenon/job/internal/run"
+	"github.com/tenon/tenon/job/internal/table/fileformat"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -35,7 +36,9 @@ type Options struct {
 	Logger     *slog.Logger   // gets warnings
 	OnProgress func(Progress) // is called from one goroutine at a time
 
-	store storage.Store
+	store   storage.Store
+	isNew   bool           // the ID was made up for this call
+	holdFor *time.Duration // nil: run.HoldFor
 }
 
 // Progress says how far a stage has got.
@@ -62,6 +65,7 @@ func Run(ctx context.Context, spec *Spec, opts Options) (*Result, error) {
 	// No one has chosen this ID, so no one means to come back for the rest of the rows.
 	stdout := &pipeWatcher{Writer: opts.Stdout}
 	opts.RunID, opts.Stdout = time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:6]), stdout
+	opts.isNew = true
 	result, err := runNamed(ctx, spec, opts)
 	if stdout.closed != nil && fault.IsInvalid(err) { // The stored result has only the error's text.
 		err = fmt.Errorf("print the rows: %w", stdout.closed)
@@ -112,13 +116,7 @@ func execute(ctx context.Context, job *run.Job, released []run.Stage, opts Optio
 		}
 	}
 	if opts.Executor == nil {
-		for _, s := range released { // one after another, as each uses every core and all the memory
-			onProgress(s, run.Progress{})
-			if err := job.RunLocally(ctx, s, func(p run.Progress) { onProgress(s, p) }); err != nil {
-				return err
-			}
-		}
-		return nil
+		return job.RunLocally(ctx, released, onProgress)
 	}
 	stages, counters := make([]Stage, len(released)), make([]run.CommitCounter, len(released))
 	for i, s := range released {
@@ -176,13 +174,14 @@ func (s *Spec) newJob(opts Options) (*run.Job, *query.Planner, error) {
 		Store: opts.store, Work: s.Work, Folder: s.Work + s.Name + "/" + opts.RunID + "/",
 		Stdout: opts.Stdout, Logger: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		Resources: s.Resources.resolved(),
-		Pods:      opts.Executor != nil,
+		Pods:      opts.Executor != nil, IsNew: opts.isNew,
 	}
 	if job.Store == nil {
 		job.Store = storage.New()
 	}
 	if !job.Pods {
-		job.Resources.Parallelism = 1
+		job.Resources.Parallelism, job.HoldFor = 1, *cmp.Or(opts.holdFor, new(run.HoldFor))
+		job.Store = fileformat.NewTails(job.Store, run.TailBytes(job.Resources))
 	}
 	planner, err := s.translate(job)
 	return job, planner, err

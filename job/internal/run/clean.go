@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -79,10 +80,20 @@ func Clean(ctx context.Context, job *Job) error {
 	} else if !errors.Is(err, storage.ErrNotFound) || plan == nil {
 		return fmt.Errorf("read result: %w", err)
 	}
-	abandon := &decisionRecord{Fingerprint: plan.Fingerprint}
-	abandon.Started = plan.Started
-	abandon.Failure = "the run was unfinished, and tenon clean removed it; use a new run ID"
-	_, err = job.decide(ctx, abandon)
+	decision := &decisionRecord{Fingerprint: plan.Fingerprint}
+	decision.Started = plan.Started
+	decision.Failure = "the run was unfinished, and tenon clean removed it; use a new run ID"
+	earlier, err := job.recordDecision(ctx, decision)
+	if earlier != nil {
+		decision, err = job.decodeDecision(earlier)
+	}
+	if err != nil {
+		return err
+	}
+	cleanUp := func(ctx context.Context, published ...table.Commit) error {
+		return job.removeScratch(ctx, plan, published...)
+	}
+	_, err = job.applyDecision(ctx, decision, job.preparePublish(ctx, decision), cleanUp)
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/table"
+	"github.com/tenon/tenon/job/internal/together"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -63,23 +64,33 @@ func (d *driver) decide(ctx context.Context, failure error) (step, error) {
 		}
 		d.warnOfEmptying(ctx, &decision.Outcome)
 	}
-	if _, err := createOrGet(ctx, d.job.Store, d.job.Folder+timelineName, d.timeline()); err != nil {
-		return step{}, err
-	}
-	return d.job.decide(ctx, decision)
-}
-
-// decide records a decision, and applies it or the one that came first.
-func (j *Job) decide(ctx context.Context, decision *decisionRecord) (step, error) {
-	decision.Version = version()
-	earlier, err := create(ctx, j.Store, j.Folder+decisionName, decision)
-	if earlier != nil {
-		decision, err = j.decodeDecision(earlier)
-	}
+	job := d.job
+	var earlier []byte
+	var publish func(context.Context) error
+	err := together.Do(func() error {
+		_, err := createOrGet(ctx, job.Store, job.Folder+timelineName, d.timeline())
+		return err
+	}, func() (err error) {
+		earlier, err = job.recordDecision(ctx, decision)
+		return err
+	}, func() error {
+		publish = job.preparePublish(ctx, decision)
+		return nil
+	})
 	if err != nil {
 		return step{}, err
 	}
-	return j.applyDecision(ctx, decision)
+	job.backlog.Drop(ctx)
+	if earlier != nil {
+		return d.finishAs(ctx, earlier)
+	}
+	return job.applyDecision(ctx, decision, publish, d.cleanUp)
+}
+
+// recordDecision returns the decision that came first, unless that is this one.
+func (j *Job) recordDecision(ctx context.Context, decision *decisionRecord) (earlier []byte, err error) {
+	decision.Version = version()
+	return create(ctx, j.Store, j.Folder+decisionName, decision)
 }
 
 // finishDecided finishes a run that has been decided, by this driver or another. ok is false if it has not been.
@@ -92,42 +103,49 @@ func (d *driver) finishDecided(ctx context.Context) (next step, ok bool, err err
 	if err != nil {
 		return step{}, false, fmt.Errorf("read decision: %w", err)
 	}
-	header, err := decode[decisionHeader](job.Folder+decisionName, data)
-	if err != nil {
-		return step{}, true, err
-	}
-	if err := job.checkFingerprint(header.Fingerprint); err != nil {
-		return step{}, true, err
-	}
-	result, err := job.Store.Get(ctx, job.Folder+resultName)
-	if err == nil {
-		return step{Result: result}, true, errors.Join(job.mendOutput(ctx, header, data), job.cleanUp(ctx))
-	}
-	if !errors.Is(err, storage.ErrNotFound) {
-		return step{}, true, fmt.Errorf("read result: %w", err)
-	}
-	decision, err := job.decodeDecision(data)
-	if err != nil {
-		return step{}, true, err
-	}
-	next, err = job.applyDecision(ctx, decision)
+	next, err = d.finishAs(ctx, data)
 	return next, true, err
 }
 
-// checkConditionalWrites refuses a store that lets a second writer replace a record, as all else rests on that.
-func checkConditionalWrites(ctx context.Context, job *Job) error {
-	if !storage.IsRemote(job.Folder) {
+// finishAs finishes a run as its recorded decision says.
+func (d *driver) finishAs(ctx context.Context, data []byte) (step, error) {
+	job := d.job
+	header, err := decode[decisionHeader](job.Folder+decisionName, data)
+	if err != nil {
+		return step{}, err
+	}
+	if err := job.checkFingerprint(header.Fingerprint); err != nil {
+		return step{}, err
+	}
+	result, err := job.Store.Get(ctx, job.Folder+resultName)
+	if err == nil {
+		return step{Result: result}, errors.Join(job.mendOutput(ctx, header, data), d.cleanUp(ctx))
+	}
+	if !errors.Is(err, storage.ErrNotFound) {
+		return step{}, fmt.Errorf("read result: %w", err)
+	}
+	decision, err := job.decodeDecision(data)
+	if err != nil {
+		return step{}, err
+	}
+	return job.applyDecision(ctx, decision, job.preparePublish(ctx, decision), d.cleanUp)
+}
+
+// checkConditionalWrites refuses a store that lets a second writer replace a record, as all else rests on that. It
+// tries that with the recorded plan, and twice, as the run may have ended and removed it meanwhile.
+func (j *Job) checkConditionalWrites(ctx context.Context, store storage.Store, plan []byte) error {
+	if !storage.IsRemote(j.Folder) {
 		return nil
 	}
-	url := job.Folder + stagesFolder + "probe"
+	url := j.Folder + planName
 	for range 2 {
-		if err := job.Store.Create(ctx, url, []byte("{}")); errors.Is(err, storage.ErrExists) {
+		if err := store.Create(ctx, url, plan); errors.Is(err, storage.ErrExists) {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("create record: %w", err)
 		}
 	}
-	return errors.Join(job.Store.Delete(ctx, url, job.Folder+planName),
+	return errors.Join(store.Delete(ctx, url),
 		fault.Invalidf("the store of %s ignores conditional writes (If-None-Match), which tenon needs; "+
-			"upgrade it, or put work elsewhere", job.Work))
+			"upgrade it, or put work elsewhere", j.Work))
 }

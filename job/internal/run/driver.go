@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tenon/tenon/job/internal/backlog"
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/physical"
 	"github.com/tenon/tenon/storage"
@@ -21,10 +22,14 @@ type driver struct {
 	job     *Job
 	plan    *planRecord
 	rounds  []*roundRecord
-	seals   map[string]*sealRecord // by the stage's name
-	leases  map[string]lease       // by the table's name
-	resumed bool                   // another driver made the plan
-	fresh   bool                   // this one has just made the last round, so a look for its seals would be a waste
+	seals   map[string]*sealRecord  // by the stage's name
+	planned map[string]*stageRecord // by folder: those that this driver has written, and has yet to seal
+	tasks   int                     // that it has planned
+	leases  map[string]lease        // by the table's name
+	resumed bool                    // another driver made the plan
+	fresh   bool                    // this one has just made the last round, so a look for its seals would be a waste
+
+	overtaken *planHeader // under which this process has worked, before it had to start again from the store
 }
 
 // Execute runs stages. When it returns nil, each of their tasks has committed.
@@ -33,17 +38,31 @@ type Execute func(ctx context.Context, stages []Stage) error
 // Drive takes a run that may be new, under way or finished to its end. It returns result.json once the run has one, and
 // perhaps an error in cleaning up after that. Otherwise it returns what the run has done so far, and why it stopped.
 func Drive(ctx context.Context, job *Job, execute Execute) (result []byte, soFar *Outcome, err error) {
-	d := &driver{job: job, seals: map[string]*sealRecord{}, leases: map[string]lease{}}
-	defer d.releaseSnapshots()
-	result, err = d.loop(ctx, execute)
+	d := newDriver(job)
+	result, err = d.drive(ctx, execute)
+	if result == nil && errors.Is(err, backlog.ErrOvertaken) {
+		job.HoldFor, job.IsNew = 0, false
+		overtaken := &d.plan.planHeader
+		d = newDriver(job)
+		d.overtaken = overtaken
+		result, err = d.drive(ctx, execute)
+	}
 	return result, d.outcome(), err
 }
 
-func (d *driver) loop(ctx context.Context, execute Execute) (result []byte, err error) {
+func newDriver(job *Job) *driver {
+	return &driver{
+		job: job, seals: map[string]*sealRecord{}, planned: map[string]*stageRecord{}, leases: map[string]lease{},
+	}
+}
+
+func (d *driver) drive(ctx context.Context, execute Execute) (result []byte, err error) {
+	defer d.releaseSnapshots()
+	defer d.job.stopHolding(ctx)
 	next, err := d.advance(ctx)
 	if len(next.Stages) > 0 {
 		heartbeat := d.startHeartbeat(ctx)
-		defer func() { heartbeat.stop(ctx, result != nil, err) }()
+		defer func() { heartbeat.stop(ctx, result != nil || errors.Is(err, backlog.ErrOvertaken), err) }()
 	}
 	for err == nil && next.Result == nil {
 		executed := next.Stages
@@ -57,10 +76,14 @@ func (d *driver) loop(ctx context.Context, execute Execute) (result []byte, err 
 			err = errors.New("the executor finished a stage whose tasks have not all committed")
 		}
 	}
-	if next.Result == nil && d.plan != nil {
+	if next.Result == nil && d.plan != nil && !errors.Is(err, backlog.ErrOvertaken) {
+		d.job.keepFinishedTasks(ctx)
+		if d.job.backlog.Started(ctx) != nil { // The folder may be another job's.
+			return nil, err
+		}
 		// Another driver may have finished the run, and removed what this one was reading.
 		if result, err := d.job.Store.Get(ctx, d.job.Folder+resultName); err == nil {
-			return result, nil
+			return result, d.cleanUp(ctx)
 		}
 	}
 	return next.Result, err
@@ -74,8 +97,11 @@ type step struct {
 
 // advance seals the stages that have finished and releases those that can then run. After the last, it publishes.
 func (d *driver) advance(ctx context.Context) (step, error) {
-	if next, ok, err := d.finishDecided(ctx); ok || err != nil {
-		return next, err
+	// A driver that holds its records back learns of a decision when it writes them, or its own.
+	if isFirst := d.plan == nil && d.job.IsNew; !isFirst && !d.job.backlog.Holding() {
+		if next, ok, err := d.finishDecided(ctx); ok || err != nil {
+			return next, err
+		}
 	}
 	if d.plan == nil {
 		if err := d.start(ctx); err != nil {
@@ -115,12 +141,14 @@ func (d *driver) advance(ctx context.Context) (step, error) {
 // start adopts the run's plan or makes one, and then does the same for the first round.
 func (d *driver) start(ctx context.Context) error {
 	job := d.job
-	recorded, err := getIfExists[json.RawMessage](ctx, job.Store, job.Folder+planName)
-	if err != nil {
-		return err
-	}
-	if recorded != nil {
-		return d.resume(ctx, *recorded)
+	if !job.IsNew {
+		recorded, err := getIfExists[json.RawMessage](ctx, job.Store, job.Folder+planName)
+		if err != nil {
+			return err
+		}
+		if recorded != nil {
+			return d.resume(ctx, *recorded)
+		}
 	}
 	own := &planRecord{planHeader: planHeader{
 		Version: version(), Nonce: newNonce(), Started: time.Now().UTC(),
@@ -132,7 +160,7 @@ func (d *driver) start(ctx context.Context) error {
 		return err
 	}
 	own.Tables, own.Warnings = tables, job.warned
-	earlier, err := create(ctx, job.Store, job.Folder+planName, own)
+	earlier, err := job.recordPlan(ctx, own)
 	if err != nil {
 		return err
 	}
@@ -141,6 +169,23 @@ func (d *driver) start(ctx context.Context) error {
 	}
 	d.plan = own
 	return d.nextRound(ctx, first, true)
+}
+
+// recordPlan returns the plan that came first, if it knows of one.
+func (j *Job) recordPlan(ctx context.Context, plan *planRecord) (earlier []byte, err error) {
+	data, err := encode(j.Folder+planName, plan)
+	if err != nil {
+		return nil, err
+	}
+	if j.HoldFor > 0 {
+		j.hold(ctx, data)
+		return nil, nil
+	}
+	earlier, err = createEncoded(ctx, j.Store, j.Folder+planName, data)
+	if earlier != nil || err != nil {
+		return earlier, err
+	}
+	return nil, j.checkConditionalWrites(ctx, j.Store, data)
 }
 
 // resume adopts another driver's plan, if it is for the program, the job and the inputs of today.
@@ -161,6 +206,9 @@ func (d *driver) resume(ctx context.Context, data []byte) error {
 	if err != nil {
 		return err
 	}
+	if err := job.checkConditionalWrites(ctx, job.Store, data); err != nil {
+		return err
+	}
 	d.plan, d.resumed = recorded, true
 	return d.nextRound(ctx, first, true)
 }
@@ -173,12 +221,6 @@ func (d *driver) nextRound(ctx context.Context, from QueryState, starts bool) er
 		return err
 	}
 	if round == nil {
-		// Not before the plan, without which Clean would not know the folder for a run's.
-		if len(d.rounds) == 0 {
-			if err := checkConditionalWrites(ctx, job); err != nil {
-				return err
-			}
-		}
 		round, err = d.planRound(ctx, from)
 		if err != nil {
 			return err
@@ -202,10 +244,22 @@ func (d *driver) planRound(ctx context.Context, from QueryState) (*roundRecord, 
 	var stages []PlannedStage
 	stages, round.Rest = job.Planner.NextRound(from, d.plan.Tables, outputs)
 	for _, planned := range stages {
+		d.tasks += len(planned.Plan.Tasks)
+	}
+	if d.tasks > MostHeldTasks {
+		if err := job.backlog.Flush(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, planned := range stages {
 		stage := planned.Plan
-		record := stageRecord{Work: job.Work, Run: job.Folder, Nonce: d.plan.Nonce, Stage: stage}
+		record := &stageRecord{Work: job.Work, Run: job.Folder, Nonce: d.plan.Nonce, Stage: stage}
 		if planned.Writes {
 			record.Target = from.Target
+			// Only the plan tells Clean where rows are pending, and a database doesn't wait for it by itself.
+			if err := job.backlog.Started(ctx); err != nil {
+				return nil, err
+			}
 		}
 		folder := job.Folder + stagesFolder + stage.Name + "-" + newNonce() + "/"
 		var err error
@@ -222,8 +276,10 @@ func (d *driver) planRound(ctx context.Context, from QueryState) (*roundRecord, 
 		if err := writeStage(ctx, job.Store, folder, record, stage.Tasks); err != nil {
 			return nil, err
 		}
+		d.planned[folder] = record
 		round.Stages = append(round.Stages, Stage{
 			Name: stage.Name, Folder: folder, Tasks: len(stage.Tasks), Pods: stage.Pods,
+			Small: isSmall(planned, outputs, job.Resources),
 		})
 	}
 	return round, nil

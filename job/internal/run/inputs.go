@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tenon/tenon/job/internal/memory"
+	"github.com/tenon/tenon/job/internal/physical"
 	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/job/internal/table/kinds"
 )
@@ -14,6 +15,9 @@ func (j *Job) TableAccess(name string) table.Access {
 		Store: j.Store, URL: j.Databases.Tables[name], Memory: memory.NewPool(int(j.Resources.Budget())),
 	}
 }
+
+// TailBytes returns how much of its inputs' footers a run in one process keeps, beside its pool.
+func TailBytes(r physical.Resources) int64 { return r.Budget() / 64 }
 
 // reopenInputs readies the tables that a run pinned, unless they differ from those of today.
 func (j *Job) reopenInputs(ctx context.Context, pinned table.Tables) error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenon/tenon/job/internal/backlog"
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/physical"
 	"github.com/tenon/tenon/job/internal/table"
@@ -31,14 +32,18 @@ type Job struct {
 
 	Resources physical.Resources
 	Pods      bool // each task runs in a process of its own
-	Logger    *slog.Logger
+	// HoldFor is how long a new run's records may stay in memory, unless it is 0. It must be 0 with Pods.
+	HoldFor time.Duration
+	IsNew   bool // its ID has just been made up, so the folder is empty
+	Logger  *slog.Logger
 	// Describe returns the contents of result.json.
 	Describe func(*Outcome) ([]byte, error)
 
 	// Started is the run's recorded start, which the driver sets before it asks the planner for anything.
 	Started time.Time
 
-	warned []string
+	warned  []string
+	backlog *backlog.Store // which is also the Store, unless it is nil
 }
 
 // Databases holds the whole URLs of a job's databases. As they may hold passwords, no record does.

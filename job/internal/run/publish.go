@@ -11,10 +11,13 @@ import (
 )
 
 // applyDecision can be repeated from any point.
-func (j *Job) applyDecision(ctx context.Context, decision *decisionRecord) (step, error) {
+func (j *Job) applyDecision(
+	ctx context.Context, decision *decisionRecord, publish func(context.Context) error,
+	cleanUp func(context.Context, ...table.Commit) error,
+) (step, error) {
 	outcome := decision.Outcome
 	if outcome.Failure == "" {
-		if err := j.publish(ctx, decision); fault.IsInvalid(err) && !errors.Is(err, storage.ErrDenied) {
+		if err := publish(ctx); fault.IsInvalid(err) && !errors.Is(err, storage.ErrDenied) {
 			outcome.Failure, outcome.Commits, outcome.Warnings = err.Error(), nil, nil
 		} else if err != nil {
 			return step{}, fmt.Errorf("publish: %w", err)
@@ -39,15 +42,24 @@ func (j *Job) applyDecision(ctx context.Context, decision *decisionRecord) (step
 	if err != nil {
 		return step{}, fmt.Errorf("write result: %w", err)
 	}
-	return step{Result: result}, j.cleanUp(ctx, outcome.Commits...)
+	return step{Result: result}, cleanUp(ctx, outcome.Commits...)
 }
 
-func (j *Job) publish(ctx context.Context, decision *decisionRecord) error {
-	sink, err := j.openSink(decision.Target, decision.Nonce)
-	if err != nil {
-		return err
+// preparePublish changes nothing, and returns what publishes a decision's commits.
+func (j *Job) preparePublish(ctx context.Context, decision *decisionRecord) func(context.Context) error {
+	if decision.Failure != "" {
+		return nil
 	}
-	return sink.Publish(ctx, decision.Commits)
+	sink, err := j.openSink(decision.Target, decision.Nonce)
+	if preparer, ok := sink.(table.Preparer); ok && err == nil {
+		return preparer.PreparePublish(ctx, decision.Commits)
+	}
+	return func(ctx context.Context) error {
+		if err != nil {
+			return err
+		}
+		return sink.Publish(ctx, decision.Commits)
+	}
 }
 
 // mendOutput makes up for a second driver of a finished run that died while it was still publishing.

@@ -22,7 +22,7 @@
 //  4. An attempt that finishes after the decision removes what it wrote.
 //
 // A lock would be simpler, but a paused process can outlive any lease. With these, two drivers or two attempts at
-// one index merely repeat work.
+// one index merely repeat work. A run in one process writes most records late, or never: see holding.go.
 package run
 
 import (
@@ -85,7 +85,8 @@ type Stage struct {
 	Name   string `json:"name"`
 	Folder string `json:"folder"` // all that a Worker needs to find it
 	Tasks  int    `json:"tasks"`
-	Pods   int    `json:"pods,omitempty"` // the most processes that may run its tasks at once, unless 0
+	Pods   int    `json:"pods,omitempty"`  // the most processes that may run its tasks at once, unless 0
+	Small  bool   `json:"small,omitempty"` // it should do with a part of the memory
 }
 
 // TasksPerPage is how many tasks one record describes.
@@ -183,10 +184,22 @@ func createOrGet[T any](ctx context.Context, store storage.Store, url string, re
 
 // create is createOrGet for a record that another version may have written first. It returns that one, undecoded.
 func create[T any](ctx context.Context, store storage.Store, url string, record *T) (earlier []byte, err error) {
+	data, err := encode(url, record)
+	if err != nil {
+		return nil, err
+	}
+	return createEncoded(ctx, store, url, data)
+}
+
+func encode[T any](url string, record *T) ([]byte, error) {
 	data, err := json.Marshal(record)
 	if err != nil {
 		return nil, fmt.Errorf("encode record %s: %w", url, err)
 	}
+	return data, nil
+}
+
+func createEncoded(ctx context.Context, store storage.Store, url string, data []byte) (earlier []byte, err error) {
 	err = store.Create(ctx, url, data)
 	if errors.Is(err, storage.ErrExists) {
 		earlier, err = store.Get(ctx, url)
@@ -215,7 +228,7 @@ func inParallel(ctx context.Context, count int, do func(ctx context.Context, i i
 
 // writeStage writes a stage's pages, and last the record itself.
 func writeStage(
-	ctx context.Context, store storage.Store, folder string, record stageRecord, tasks []physical.Task,
+	ctx context.Context, store storage.Store, folder string, record *stageRecord, tasks []physical.Task,
 ) error {
 	page := func(i int) []physical.Task { return tasks[i*TasksPerPage : min((i+1)*TasksPerPage, len(tasks))] }
 	err := inParallel(ctx, (len(tasks)-1)/TasksPerPage, func(ctx context.Context, i int) error {
@@ -226,7 +239,7 @@ func writeStage(
 		return err
 	}
 	record.Count, record.Tasks = len(tasks), page(0)
-	_, err = createOrGet(ctx, store, stageURL(folder), &record)
+	_, err = createOrGet(ctx, store, stageURL(folder), record)
 	return err
 }
 

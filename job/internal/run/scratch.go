@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/tenon/tenon/job/internal/spill"
 	"github.com/tenon/tenon/job/internal/table"
+	"github.com/tenon/tenon/job/internal/together"
 )
 
 // withGracePeriod returns a context that ends some seconds after its parent.
@@ -21,22 +23,24 @@ func withGracePeriod(parent context.Context) (context.Context, context.CancelFun
 
 // cleanUp removes all but the permanent records of a run that has its result. The plan goes last, so that a run without
 // one needs no cleaning. Naming the commits that were published only saves requests.
-func (j *Job) cleanUp(ctx context.Context, published ...table.Commit) error {
-	plan, err := getIfExists[planHeader](ctx, j.Store, j.Folder+planName)
-	if plan == nil {
+func (d *driver) cleanUp(ctx context.Context, published ...table.Commit) error {
+	job := d.job
+	if d.plan != nil { // What this driver wrote may have come after another's cleaning.
+		return job.removeScratch(ctx, &d.plan.planHeader, published...)
+	}
+	plan, err := getIfExists[planHeader](ctx, job.Store, job.Folder+planName)
+	if plan = cmp.Or(plan, d.overtaken); plan == nil || err != nil {
 		return err
 	}
-	return j.removeScratch(ctx, plan, published...)
+	return job.removeScratch(ctx, plan, published...)
 }
 
 // removeScratch takes a nil plan if that is gone already.
 func (j *Job) removeScratch(ctx context.Context, plan *planHeader, published ...table.Commit) error {
 	store, folder := j.Store, j.Folder
-	err := j.cleanOutput(ctx, plan, published)
-	err = errors.Join(err, spill.Remove(folder))
-	if err == nil {
-		err = j.removeScratchFolders(ctx)
-	}
+	err := together.Do(
+		func() error { return j.cleanOutput(ctx, plan, published) },
+		func() error { return errors.Join(spill.Remove(folder), j.removeScratchFolders(ctx)) })
 	if err == nil {
 		err = store.Delete(ctx, folder+planName, folder)
 	}
@@ -47,11 +51,14 @@ func (j *Job) removeScratch(ctx context.Context, plan *planHeader, published ...
 }
 
 func (j *Job) removeScratchFolders(ctx context.Context) error {
-	// No record names the uploads of the shuffle, as that would cost a request for each.
-	if err := j.Store.DiscardWrites(ctx, j.Folder+dataFolder); err != nil {
+	var folders []string
+	err := together.Do(func() error {
+		// No record names the uploads of the shuffle, as that would cost a request for each.
+		return j.Store.DiscardWrites(ctx, j.Folder+dataFolder)
+	}, func() (err error) {
+		_, folders, err = j.Store.Children(ctx, j.Folder)
 		return err
-	}
-	_, folders, err := j.Store.Children(ctx, j.Folder)
+	})
 	if err != nil {
 		return err
 	}

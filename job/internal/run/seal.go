@@ -23,9 +23,13 @@ func (d *driver) seal(ctx context.Context, stage Stage) (*sealRecord, Stage, err
 	if commits == nil {
 		return nil, stage, err
 	}
-	record, err := get[stageRecord](ctx, store, stageURL(stage.Folder))
-	if err != nil {
-		return nil, Stage{}, err
+	record := d.planned[stage.Folder]
+	delete(d.planned, stage.Folder)
+	if record == nil {
+		record, err = get[stageRecord](ctx, store, stageURL(stage.Folder))
+		if err != nil {
+			return nil, Stage{}, err
+		}
 	}
 	seal := new(sealRecord)
 	if record.Table.Name != "" {
@@ -120,7 +124,7 @@ func (d *driver) writeRepair(ctx context.Context, folder string, record stageRec
 			return err
 		}
 	}
-	return writeStage(ctx, d.job.Store, folder, record, tasks)
+	return writeStage(ctx, d.job.Store, folder, &record, tasks)
 }
 
 // judgeSplits replaces the splits that the source rejects, and returns the indexes of their tasks. If there are none,

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/tenon/tenon/job/internal/exec"
-	"github.com/tenon/tenon/job/internal/physical"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -39,9 +38,9 @@ type Attempt struct {
 	MemoryLimit int64     `json:"memoryLimit"`
 }
 
-func (a *Attempt) finish(result *exec.Result, resources physical.Resources) {
+func (a *Attempt) finish(result *exec.Result, memoryLimit int64) {
 	a.RowsIn, a.BytesIn, a.RowsOut = result.RowsIn, result.BytesIn, result.RowsOut
-	a.Finished, a.PeakMemory, a.MemoryLimit = time.Now().UTC(), peakMemory(), resources.Memory
+	a.Finished, a.PeakMemory, a.MemoryLimit = time.Now().UTC(), peakMemory(), memoryLimit
 }
 
 func (a *Attempt) as(outcome string) Attempt {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tenon/tenon/job/internal/backlog"
 	"github.com/tenon/tenon/job/internal/exec"
 	"github.com/tenon/tenon/job/internal/physical"
 	"github.com/tenon/tenon/job/internal/spill"
@@ -18,11 +19,13 @@ import (
 
 // Worker runs tasks of one stage, any number at once.
 type Worker struct {
-	store     storage.Store
-	folder    string
-	resources physical.Resources
-	databases Databases
-	meter     exec.Meter
+	store       storage.Store
+	folder      string
+	resources   physical.Resources
+	memoryLimit int64 // of the whole process
+	databases   Databases
+	meter       exec.Meter
+	backlog     *backlog.Store // if the store is one
 
 	mu      sync.Mutex
 	record  *stageRecord
@@ -34,6 +37,7 @@ type Worker struct {
 func NewWorker(store storage.Store, folder string, resources physical.Resources, databases Databases) *Worker {
 	return &Worker{
 		store: store, folder: folder, resources: resources, databases: databases, pages: map[int][]physical.Task{},
+		memoryLimit: resources.Memory,
 	}
 }
 
@@ -119,7 +123,7 @@ func (w *Worker) attemptTask(ctx context.Context, index int) error {
 	}
 	a := &attempt{Worker: w, commit: commit}
 	result, err := w.process.Run(ctx, task, exec.Attempt{Nonce: commit.Nonce, NextURL: a.nextURL})
-	commit.Attempt.finish(result, w.resources)
+	commit.Attempt.finish(result, w.memoryLimit)
 	if err != nil {
 		// Whatever this leaves goes when the run ends.
 		_ = a.discard(context.WithoutCancel(ctx))
@@ -128,12 +132,13 @@ func (w *Worker) attemptTask(ctx context.Context, index int) error {
 	}
 	result.Thin(SamplesPerTask(w.record.Count))
 	commit.Result, commit.Requests = *result, requests()
-	if storage.IsRemote(url) { // the two requests to come
+	held := w.backlog.Holding()
+	if storage.IsRemote(url) && !held { // the two requests to come
 		commit.Requests = commit.Requests.Plus(storage.Requests{Put: 1, Get: 1})
 	}
 	// After an error here the commit may stand all the same, so its files must stay.
 	winner, err := createOrGet(ctx, w.store, url, commit)
-	if err != nil {
+	if err != nil || held { // The driver cleans up after a held commit that turns out to be late.
 		return err
 	}
 	return a.discardIfUnused(ctx, url, winner.Nonce == commit.Nonce)

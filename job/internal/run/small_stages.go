@@ -1,0 +1,71 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tenon/tenon/job/internal/memory"
+	"github.com/tenon/tenon/job/internal/physical"
+)
+
+// A small stage mostly waits for its first bytes, or has too few pieces for all cores. So some run side by side.
+const (
+	mostStagesAtOnce = 4
+	leastStageMemory = 192 << 20
+)
+
+// isSmall reports whether all that a stage reads is little beside the memory. One that uses a database never is, as
+// the limit on connections is for each stage.
+func isSmall(stage PlannedStage, outputs map[string]*physical.Output, r physical.Resources) bool {
+	bytes := stage.Plan.ExpectedBytes()
+	for _, name := range stage.Inputs {
+		bytes += outputs[name].Bytes()
+	}
+	for _, task := range stage.Plan.Tasks {
+		for _, piece := range task.Pieces {
+			if piece.Split != nil {
+				bytes += piece.Split.Bytes
+			}
+		}
+	}
+	return stage.Plan.Pods == 0 && bytes <= r.Budget()/16
+}
+
+// runSmallStages runs small stages in equal parts of the memory. It returns the others, and any that needed more.
+func runSmallStages(
+	ctx context.Context, stages []Stage, r physical.Resources,
+	run func(context.Context, Stage, physical.Resources) error,
+) (left []Stage, err error) {
+	small := slices.DeleteFunc(slices.Clone(stages), func(s Stage) bool { return !s.Small })
+	atOnce := min(len(small), mostStagesAtOnce, int(r.Memory/leastStageMemory))
+	if atOnce < 2 {
+		return stages, nil
+	}
+	collectGarbage(r)
+	r.Memory /= int64(atOnce)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	finished := make([]bool, len(stages))
+	for i, stage := range stages {
+		if stage.Small {
+			group.Go(func() error {
+				err := run(ctx, stage, r)
+				if errors.Is(err, memory.ErrExhausted) {
+					return nil
+				}
+				finished[i] = true
+				return err
+			})
+		}
+	}
+	err = group.Wait()
+	for i, stage := range stages {
+		if !finished[i] {
+			left = append(left, stage)
+		}
+	}
+	return left, err
+}
