@@ -35,6 +35,7 @@ func (in *invocation) run(ctx context.Context, run runner, path string, settings
 		return err
 	}
 	job.LimitMemory(spec)
+	tuneHeap()
 	return in.follow(quiet, func(opts job.Options) (*job.Result, error) { return run(ctx, spec, opts) })
 }
 
