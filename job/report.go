@@ -45,7 +45,8 @@ func reported(r *Result, timeline *run.Timeline) *report.Run {
 			Name: s.Name, Table: s.Table, Reads: s.Reads, Joins: s.Joins, Shuffles: s.Shuffles, Tasks: s.Tasks,
 			MinRows: s.TaskRows.Min, MedianRows: s.TaskRows.Median, MaxRows: s.TaskRows.Max,
 			RowsIn: s.RowsIn, BytesIn: s.BytesIn, RowsOut: s.RowsOut, BytesOut: s.BytesOut,
-			Started: s.Started, Finished: s.Finished, Requests: s.Requests, Attempts: attempts[s.Name],
+			EstimatedRows: s.EstimatedRows,
+			Started:       s.Started, Finished: s.Finished, Requests: s.Requests, Attempts: attempts[s.Name],
 		})
 	}
 	return shown

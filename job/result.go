@@ -60,6 +60,8 @@ type StageResult struct {
 	Started  time.Time        `json:"started"`
 	Finished time.Time        `json:"finished"`
 	Requests storage.Requests `json:"requests"`
+	// EstimatedRows is what the planner expected for RowsOut, when it planned the stage. Older results have none.
+	EstimatedRows *int64 `json:"estimatedRows,omitempty"`
 }
 
 // Spread sums up some counts.
@@ -117,7 +119,8 @@ func newResult(job, id string, o *run.Outcome, driver storage.Requests) *Result 
 			Name: s.Name, Table: s.Table, Reads: s.Reads, Joins: s.Strategies, Shuffles: s.Shuffles,
 			Tasks: s.Tasks, TaskRows: Spread{Min: s.TaskRows[0], Median: s.TaskRows[1], Max: s.TaskRows[2]},
 			RowsIn: s.RowsIn, BytesIn: s.BytesIn, RowsOut: s.RowsOut, BytesOut: s.BytesOut,
-			Started: s.Started, Finished: s.Finished, Requests: s.Requests,
+			EstimatedRows: &s.EstimatedRows,
+			Started:       s.Started, Finished: s.Finished, Requests: s.Requests,
 		})
 		r.Requests = r.Requests.Plus(s.Requests)
 	}

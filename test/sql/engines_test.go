@@ -25,6 +25,14 @@ var strategies = []string{"auto", "sort-merge", "broadcast", "semi-join"}
 // runTenon runs a job with its work folder and its output below dir, and returns the output's folder.
 func runTenon(t *testing.T, spec job.Spec, output job.Output, dir string) (folder string, err error) {
 	t.Helper()
+	folder, _, err = runForResult(t, spec, output, dir)
+	return folder, err
+}
+
+func runForResult(
+	t *testing.T, spec job.Spec, output job.Output, dir string,
+) (folder string, result *job.Result, err error) {
+	t.Helper()
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("panic: %v\n%s", r, debug.Stack())
@@ -35,8 +43,8 @@ func runTenon(t *testing.T, spec job.Spec, output job.Output, dir string) (folde
 	defer cancel()
 	output.URL = filepath.Join(dir, "out") + "/"
 	spec.Name, spec.Output, spec.Work = "test", &output, filepath.Join(dir, "work")
-	_, err = job.Run(ctx, &spec, job.Options{})
-	return output.URL, err
+	result, err = job.Run(ctx, &spec, job.Options{})
+	return output.URL, result, err
 }
 
 // runDuckDB runs statements in dir, going on after any that fails, and returns the errors that it printed.

@@ -27,10 +27,13 @@ var (
 // batchSize queries share their tables, and two runs of DuckDB.
 const batchSize = 50
 
+const attach = "ATTACH 'tables.duckdb'; USE tables;\n"
+
 // trial is one random query, and how tenon fared.
 type trial struct {
 	number int
 	spec   job.Spec
+	folder string // of its output
 	err    error
 }
 
@@ -56,7 +59,6 @@ func runBatch(t *testing.T, from, to int) {
 		check(t, os.Mkdir(dir, 0o755))
 	}
 	tables := newTables(dice{rand.New(rand.NewPCG(*seed, ^uint64(from/batchSize)))})
-	const attach = "ATTACH 'tables.duckdb'; USE tables;\n"
 	script := attach
 	specs := map[string]job.Table{}
 	for _, table := range tables {
@@ -68,16 +70,22 @@ func runBatch(t *testing.T, from, to int) {
 	}
 
 	var trials []trial
-	script = attach
 	for number := from; number < to; number++ {
 		tr := newTrial(number, tables)
 		tr.spec.Tables = specs
-		var folder string
-		folder, tr.err = runTenon(t, tr.spec, job.Output{Format: "parquet"}, filepath.Join(dir, strconv.Itoa(number)))
+		tr.folder, tr.err = runTenon(t, tr.spec, job.Output{Format: "parquet"}, filepath.Join(dir, strconv.Itoa(number)))
 		trials = append(trials, tr)
+	}
+	compareTrials(t, dir, trials)
+}
+
+// compareTrials runs their queries on the tables that DuckDB has in dir.
+func compareTrials(t *testing.T, dir string, trials []trial) {
+	script := attach
+	for _, tr := range trials {
 		script += dump(tr.spec.Query, tr.file("want"))
 		if tr.err == nil {
-			script += dump("FROM read_parquet("+quoted(folder+"*.parquet")+", hive_partitioning = false)",
+			script += dump("FROM read_parquet("+quoted(tr.folder+"*.parquet")+", hive_partitioning = false)",
 				tr.file("got"))
 		}
 	}

@@ -135,6 +135,11 @@ func (s Size) termShare(term *expr.Expr) float64 {
 			sum += s.Selectivity(branch)
 		}
 		return min(sum, 0.9)
+	case expr.OpConstant:
+		if term.Equal(expr.Bool(true)) {
+			return 1
+		}
+		return 0
 	case expr.OpNot:
 		return max(1-s.Selectivity(term.Args[0]), leastNegated)
 	case expr.OpIsNull:

@@ -52,6 +52,9 @@ func (x *keyIndex) grownSlots() int {
 	if x.room > 0 {
 		return min(4*len(x.slots), slotsFor(x.room))
 	}
+	if len(x.slots) <= cacheBytes/8 {
+		return 4 * len(x.slots)
+	}
 	return 2 * len(x.slots)
 }
 

@@ -3,6 +3,7 @@ package optimize
 import (
 	"slices"
 
+	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/expr"
 	"github.com/tenon/tenon/job/internal/logical"
 )
@@ -92,9 +93,38 @@ func (t terms) onKeys(keys []logical.Column) (whole, others terms) {
 func (t terms) substitute(defined map[expr.ID]*expr.Expr) terms {
 	changed := make(terms, len(t))
 	for i, term := range t {
-		changed[i] = term.Substitute(defined)
+		changed[i] = settle(term.Substitute(defined))
 	}
-	return changed
+	return slices.DeleteFunc(changed, expr.Bool(true).Equal)
+}
+
+// settle returns a condition that is true for the same rows, without the tests that are of constants alone.
+//
+//	('a' = 'a' AND x = 1) OR ('a' = 'b' AND x = 2)  =>  x = 1
+func settle(condition *expr.Expr) *expr.Expr {
+	if isAnd := condition.Op == expr.OpAnd; isAnd || condition.Op == expr.OpOr {
+		open := slices.DeleteFunc(each(condition.Args, settle), expr.Bool(isAnd).Equal)
+		switch {
+		case slices.ContainsFunc(open, expr.Bool(!isAnd).Equal) || len(open) == 0:
+			return expr.Bool(isAnd == (len(open) == 0))
+		case isAnd:
+			return expr.And(open...)
+		}
+		return expr.Or(open...)
+	}
+	if len(condition.AppendOuterColumns(condition.AppendColumns(nil))) > 0 || condition.IsVolatile() ||
+		condition.CanFail() {
+		return condition
+	}
+	predicate, err := expr.CompilePredicate(condition, nil)
+	if err != nil {
+		return condition
+	}
+	rows, err := predicate.Select(&column.Batch{Rows: 1})
+	if err != nil {
+		return condition
+	}
+	return expr.Bool(len(rows) == 1)
 }
 
 // definitions maps each column to the expression at its position.

@@ -65,7 +65,7 @@ func Estimate(stage *Stage, s Settings, placement Placement, outputs map[string]
 	free := int(max(s.Budget()-held, s.Budget()/8))
 	f.workers = stage.WorkersFor(s.Resources, free)
 	f.shares = stage.expectedShares(free/f.workers, placement.RemoteWork)
-	f.Rows = int64(min(stage.Expected.Rows, 1e15))
+	f.Rows = int64(math.Round(min(stage.Expected.Rows, 1e15)))
 	switch sink := stage.Root.Node.(type) {
 	case *Exchange:
 		f.estimateRuns(sink.Shuffle)

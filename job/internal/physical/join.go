@@ -2,6 +2,9 @@ package physical
 
 import (
 	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/tenon/tenon/job/internal/logical"
 )
@@ -27,7 +30,8 @@ type JoinSpec struct {
 	logical.Matching
 	Sides [2]Node `json:"-"`
 
-	reason string // for the algorithm, in words
+	reason string  // for the algorithm, in words
+	rows   float64 // that it is expected to give
 }
 
 // Spec implements Join.
@@ -56,7 +60,7 @@ func (j JoinSpec) describeAs(algorithm string, d describer) string {
 	if j.Ranges != nil {
 		step += ", by an index of ranges"
 	}
-	return step + " (" + j.reason + ")"
+	return fmt.Sprintf("%s, giving about %s rows (%s)", step, humanize.Comma(int64(math.Round(j.rows))), j.reason)
 }
 
 // BroadcastJoin is the map-side join. Its second input is a Read, all of which every task holds.

@@ -43,10 +43,7 @@ type Shuffle struct {
 // Bounded returns the columns whose extremes are measured.
 func (s *Shuffle) Bounded() []logical.Column {
 	const most = 16
-	var bounded []logical.Column
-	if s.ForJoin {
-		bounded = slices.Clone(s.Keys)
-	}
+	bounded := slices.Clone(s.Keys)
 	if s.ByRuns {
 		isKey := func(c logical.Column) bool { return slices.Contains(s.Keys, c) }
 		bounded = append(bounded, slices.DeleteFunc(slices.Clone(s.Columns), isKey)...)

@@ -166,10 +166,15 @@ func (p *planner) awaitKeys(n *logical.Join, side int) (awaited bool) {
 		return false
 	}
 	source := p.sizes.Of(n.Sides[side])
+	// A filter may well keep far less than was guessed, and waiting costs only a round.
+	hoped := source.Thinned(max(source.Fraction, 0.25))
 	eachSievable(n, side, func(own logical.Column, to logical.Place[*logical.Scan]) {
-		key := estimate.Key{p.sizes.Of(to.Leaf).Columns[to.Column.ID], source.Columns[own.ID]}
+		scanned := p.sizes.Of(to.Leaf).Columns[to.Column.ID]
 		isSieved := slices.ContainsFunc(to.Leaf.Sieves, func(s logical.Sieve) bool { return s.Column == to.Column })
-		if p.sievePays(to.Leaf, source, key) && (!isSieved || key.Share() < mostSievedShare/2) {
+		if isSieved && (estimate.Key{scanned, source.Columns[own.ID]}).Share() > mostSievedShare/2 {
+			return
+		}
+		if p.sievePays(to.Leaf, hoped, estimate.Key{scanned, hoped.Columns[own.ID]}) {
 			p.waiting[to.Leaf], awaited = true, true
 		}
 	})

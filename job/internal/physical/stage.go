@@ -1,6 +1,7 @@
 package physical
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/estimate"
@@ -109,6 +110,15 @@ func (p *planner) limitConnections(stage *Stage) {
 
 // hasSerialRows reports whether all rows of the whole stage must come from one goroutine.
 func (s *Stage) hasSerialRows() bool { return s.Root.Inputs()[0].provides().serial }
+
+// ExpectedRows returns how many rows the stage should produce.
+func (s *Stage) ExpectedRows() int64 {
+	rows := int64(math.Round(min(s.Expected.Rows, 1e15)))
+	if exchange, ok := s.Root.Node.(*Exchange); ok && exchange.Shuffle.Keep > 0 {
+		return min(rows, exchange.Shuffle.Keep)
+	}
+	return rows
+}
 
 // ExpectedBytes returns the size of the rows that the stage should produce.
 func (s *Stage) ExpectedBytes() int64 { return int64(s.Expected.Bytes()) }

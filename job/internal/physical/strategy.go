@@ -18,9 +18,13 @@ type joinPlanner struct {
 	isAwaited bool // some scan of the larger side waits for the keys of the smaller
 }
 
+// mostEarlyBytes is the size from which a side rather waits for the other, whose keys may thin it.
+const mostEarlyBytes = 8 << 20
+
 // join measures the smaller side as soon as it is ready, so that all the small tables of a query share a round.
 func (p *planner) join(n *logical.Join) part {
 	j := joinPlanner{planner: p, join: n, JoinSpec: JoinSpec{Result: n.Result, Matching: n.Matching}}
+	j.rows = p.sizes.Of(n).Rows
 	first := j.smallerSide()
 	j.isAwaited = p.awaitKeys(n, first)
 	left, right := p.plan(n.Sides[0]), p.plan(n.Sides[1])
@@ -28,7 +32,8 @@ func (p *planner) join(n *logical.Join) part {
 	switch {
 	case left.node != nil && right.node != nil:
 		return j.choose()
-	case j.Sides[first] != nil && !j.isMeasured(first) && (j.isAwaited || j.shouldFit(first)):
+	case j.Sides[first] == nil || j.isMeasured(first):
+	case j.isAwaited || j.shouldFit(first) && j.size(first).Bytes() < mostEarlyBytes:
 		return j.measure(first)
 	}
 	return part{rest: j.join}

@@ -52,7 +52,7 @@ func (*Planner) Summarize(
 	stage *physical.Stage, results []*exec.Result, outputs map[string]*physical.Output,
 ) (run.OperatorSummary, error) {
 	planned := describeStage(stage)
-	s := run.OperatorSummary{Table: planned.Table, Shuffles: !planned.Writes}
+	s := run.OperatorSummary{Table: planned.Table, Shuffles: !planned.Writes, EstimatedRows: stage.ExpectedRows()}
 	if stage.Filter() != "" {
 		s.Reads = append(s.Reads, stage.Filter())
 	}

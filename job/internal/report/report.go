@@ -51,6 +51,7 @@ type Stage struct {
 	Tasks                              int
 	MinRows, MedianRows, MaxRows       int64 // of a task
 	RowsIn, BytesIn, RowsOut, BytesOut int64
+	EstimatedRows                      *int64 // for RowsOut
 	Started, Finished                  time.Time
 	Requests                           storage.Requests
 	Attempts                           []run.Attempt // none if they weren't kept

@@ -28,11 +28,12 @@ type StageSummary struct {
 
 // OperatorSummary is the part of a StageSummary that only a Planner can give.
 type OperatorSummary struct {
-	Table      string        `json:"table,omitempty"` // that the stage scans
-	Reads      []string      `json:"reads,omitempty"`
-	Strategies []string      `json:"strategies,omitempty"`
-	Joins      []JoinSummary `json:"joins,omitempty"`
-	Shuffles   bool          `json:"shuffles,omitempty"`
+	Table         string        `json:"table,omitempty"` // that the stage scans
+	Reads         []string      `json:"reads,omitempty"`
+	Strategies    []string      `json:"strategies,omitempty"`
+	Joins         []JoinSummary `json:"joins,omitempty"`
+	Shuffles      bool          `json:"shuffles,omitempty"`
+	EstimatedRows int64         `json:"estimatedRows,omitempty"`
 }
 
 // JoinSummary is what one stage did of a join. Each array has a value for each input.

@@ -105,6 +105,9 @@ func sharesBytes(e format.Encoding) bool {
 	return e == plainDictionary || e == format.RLEDictionary || e == format.DeltaByteArray
 }
 
+// pageHeaderBytes is about the least that the header of a dictionary takes.
+const pageHeaderBytes = 14
+
 // estimateLength guesses the mean length of values that are not stored one by one.
 func estimateLength(chunk *chunkMetadata, present int64) int64 {
 	stats := &chunk.Statistics
@@ -117,7 +120,13 @@ func estimateLength(chunk *chunkMetadata, present int64) int64 {
 		if rest >= chunk.DataOffset-chunk.start() {
 			dictionaryBytes = min(dictionaryBytes, rest)
 		}
-		return max(dictionaryBytes/stats.Distinct-4, 1)
+		length := dictionaryBytes/stats.Distinct - 4
+		if stats.Max != nil { // Indices in runs that compress would pass for long values.
+			const mostRatio = 4
+			stored := (chunk.DataOffset - chunk.start() - pageHeaderBytes) / stats.Distinct
+			length = min(length, mostRatio*max(stored, int64(len(stats.Min)+len(stats.Max))/2))
+		}
+		return max(length, 1)
 	}
 	if length := max(len(stats.Min)+len(stats.Max), len(stats.SignedMin)+len(stats.SignedMax)); length > 0 {
 		return int64(length+1) / 2

@@ -49,18 +49,18 @@ func varietyOf(l leaf, chunk *chunkMetadata) variety {
 // countEntries returns a chunk's count of distinct values, or guesses it from the size of a dictionary that is too
 // small to have overflowed.
 func countEntries(chunk *chunkMetadata, valueBytes int) float64 {
-	const headerBytes, mostBytes, compressedShare = 14, 128 << 10, 0.6
+	const mostBytes, compressedShare = 128 << 10, 0.6
 	switch bytes := chunk.DataOffset - chunk.start(); {
 	case chunk.Statistics.Distinct > 0:
 		return float64(chunk.Statistics.Distinct)
-	case bytes <= headerBytes || bytes > mostBytes || valueBytes == 0:
+	case bytes <= pageHeaderBytes || bytes > mostBytes || valueBytes == 0:
 		return math.Inf(1)
 	case chunk.Type == format.ByteArray:
-		return math.Ceil(float64(bytes-headerBytes) / float64(valueBytes+4))
+		return math.Ceil(float64(bytes-pageHeaderBytes) / float64(valueBytes+4))
 	case chunk.Codec == format.Uncompressed:
-		return math.Ceil(float64(bytes-headerBytes) / float64(valueBytes))
+		return math.Ceil(float64(bytes-pageHeaderBytes) / float64(valueBytes))
 	default:
-		return math.Ceil(float64(bytes-headerBytes) / float64(valueBytes) / compressedShare)
+		return math.Ceil(float64(bytes-pageHeaderBytes) / float64(valueBytes) / compressedShare)
 	}
 }
 
