@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -37,8 +36,8 @@ func (p *Process) loadBroadcasts(ctx context.Context) error {
 		if err := tables.Reserve(int(size)); err != nil {
 			return err
 		}
-		b.table = operator.NewJoinTable(b.spec, int(measured.Rows), measured.Sizes, p.denseBounds(b, tables))
-		if err := p.fill(ctx, b); err != nil {
+		builder := operator.NewTableBuilder(b.spec, int(measured.Rows), measured.Sizes, p.denseBounds(b, tables))
+		if err := p.fill(ctx, b, builder); err != nil {
 			return err
 		}
 	}
@@ -71,30 +70,29 @@ func fitsOneTable(measured shuffle.Summary) bool {
 	return !tooLarge(measured.Rows) && !slices.ContainsFunc(measured.Sizes, tooLarge)
 }
 
-func (p *Process) fill(ctx context.Context, b *broadcast) error {
+func (p *Process) fill(ctx context.Context, b *broadcast, builder *operator.TableBuilder) error {
 	runs, err := p.Runs(ctx, b.read, 0, math.MaxInt)
 	if err != nil {
 		return err
 	}
 	account := p.pool.Account("the reader of a broadcast table", p.Resources.LoadBytes())
 	defer account.Close()
-	// Adding rows takes half the time, so two readers are enough to keep that going.
-	each := account.Share() / 2
-	var adding sync.Mutex
+	count := p.Resources.Loaders()
+	each := account.Share() / count
 	readers, ctx := errgroup.WithContext(ctx)
-	for half := range slices.Chunk(runs, max((len(runs)+1)/2, 1)) {
+	for some := range slices.Chunk(runs, max((len(runs)+count-1)/count, 1)) {
 		readers.Go(func() error {
-			return b.source.ReadAll(ctx, half, account, each, func(rows *column.Batch) error {
-				adding.Lock()
-				defer adding.Unlock()
-				b.table.Add(rows)
+			return b.source.ReadAll(ctx, some, account, each, func(rows *column.Batch) error {
+				builder.Add(rows)
 				return nil
 			})
 		})
 	}
-	err = readers.Wait()
-	b.table.Finish()
-	return err
+	if err := readers.Wait(); err != nil {
+		return err
+	}
+	b.table = builder.Finish(p.Resources.CPUs)
+	return nil
 }
 
 // joinBroadcast returns the join with the next of the process's broadcasts.

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -105,12 +106,13 @@ func TestJoinsAgreeWithAModelInAnyMemory(t *testing.T) {
 			read := func(emit column.Emit) error { return push(emitter(emit), whole) }
 			probe = NewReplayingJoin(w, spec, read, true, got)
 		default:
-			table := NewJoinTable(spec, 0, nil, nil)
+			table := NewTableBuilder(spec, 0, nil, nil)
+			var adding sync.WaitGroup
 			for _, b := range whole {
-				table.Add(b)
+				adding.Go(func() { table.Add(b) })
 			}
-			table.Finish()
-			probe = NewBroadcastJoin(t.Context(), spec, table, got)
+			adding.Wait()
+			probe = NewBroadcastJoin(t.Context(), spec, table.Finish(3), got)
 		}
 		for i := range probes {
 			before := len(got.rows)

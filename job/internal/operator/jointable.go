@@ -2,7 +2,6 @@ package operator
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/tenon/tenon/job/internal/column"
 )
@@ -49,36 +48,6 @@ func newJoinTable(spec JoinSpec) *JoinTable {
 	}
 }
 
-// NewJoinTable returns an empty table, with buffers of just the size for so many rows, whose columns take the given
-// bytes. The caller reserves its memory. With bounds, less than 2^32 apart, the one key is an integer within them.
-func NewJoinTable(spec JoinSpec, rows int, sizes []int64, bounds *Bounds) *JoinTable {
-	t := newJoinTable(spec)
-	t.dictionaries = make([]*column.Dictionary, len(t.rows.Columns))
-	if rows == 0 {
-		return t
-	}
-	// The first use of a page costs more than filling it, and can be done on all cores.
-	var reserving sync.WaitGroup
-	reserve := func(b *column.Batch, positions []int) {
-		for i, v := range b.Columns {
-			reserving.Go(func() {
-				v.Reserve(rows, int(sizes[positions[i]])-4*rows)
-				column.Touch(v.Data)
-				column.Touch(v.Offsets)
-			})
-		}
-	}
-	reserve(t.rows, t.held.positions)
-	if bounds == nil {
-		reserve(t.index.keys, t.keys.positions)
-		t.index.makeRoom(rows)
-	} else if t.dense = newDenseIndex(*bounds); !t.keysOnly {
-		t.keyOfRow = column.Large[uint32](rows)[:0]
-	}
-	reserving.Wait()
-	return t
-}
-
 func (t *JoinTable) reset() {
 	t.index.reset()
 	t.rows.Reset()
@@ -100,14 +69,6 @@ func (t *JoinTable) sizeWith(b *column.Batch) int {
 
 // Add takes a batch of the table's input.
 func (t *JoinTable) Add(b *column.Batch) {
-	if t.dense != nil {
-		t.keyOfRow = t.dense.add(t.keyOfRow, t.keys.pick(b).Columns[0].Flat())
-		if t.keysOnly {
-			t.keyOfRow = t.keyOfRow[:0]
-		}
-		t.rows.AppendRange(t.held.pick(b), 0, b.Rows)
-		return
-	}
 	before := t.index.keys.Rows
 	numbers := t.lookup.insert(t.index, t.keys.pick(b).Flat())
 	switch {
@@ -130,32 +91,7 @@ func (t *JoinTable) Add(b *column.Batch) {
 }
 
 // Finish readies the table for probing.
-func (t *JoinTable) Finish() {
-	t.widest = t.rows.WidestRow()
-	for i := range t.dictionaries {
-		if v := t.rows.Columns[i]; v.Len > 0 && !v.Type.Kind.IsNested() {
-			t.dictionaries[i] = &column.Dictionary{Values: v}
-		}
-	}
-	keys := t.index.keys.Rows
-	if t.dense != nil {
-		t.dense.finish(t.keyOfRow)
-		keys = t.dense.keys
-	}
-	switch len(t.keyOfRow) {
-	case 0:
-	case keys:
-		if !slices.IsSorted(t.keyOfRow) {
-			t.members = column.Large[uint32](keys)
-			for row, key := range t.keyOfRow {
-				t.members[key] = uint32(row)
-			}
-		}
-		t.keyOfRow = nil
-	default:
-		t.groupRows(keys)
-	}
-}
+func (t *JoinTable) Finish() { t.finish(t.index.keys.Rows) }
 
 // find returns the number of each row's key, or absent, in the memory of l.
 func (t *JoinTable) find(l *lookup, keys *column.Batch) []uint32 {
@@ -166,7 +102,11 @@ func (t *JoinTable) find(l *lookup, keys *column.Batch) []uint32 {
 	return l.numbers
 }
 
-func (t *JoinTable) groupRows(keys int) {
+func (t *JoinTable) finish(keys int) {
+	t.widest = t.rows.WidestRow()
+	if len(t.keyOfRow) == 0 {
+		return
+	}
 	t.starts, t.members = column.Sized(t.starts, keys+2), column.Sized(t.members, t.rows.Rows)
 	clear(t.starts)
 	for _, key := range t.keyOfRow {

@@ -109,13 +109,12 @@ func TestARangeIndexOffersOnlyRowsThatMatch(t *testing.T) {
 	spec.Tested, spec.Condition = []int{6, 7}, always
 	hasNull := func(each row) bool { return each[2] == null }
 	probes, rows := slices.DeleteFunc(rangeInput(r, 500, 1, 300, 0), hasNull), rangeInput(r, 500, 1, 300, 0)
-	table := NewJoinTable(spec, 0, nil, nil)
+	table := NewTableBuilder(spec, 0, nil, nil)
 	for _, b := range batchesOf(r, rows, 100) {
 		table.Add(b)
 	}
-	table.Finish()
 	got, _ := newCollector(t)
-	check(t, feed(NewBroadcastJoin(t.Context(), spec, table, got), batchesOf(r, probes, 100)...))
+	check(t, feed(NewBroadcastJoin(t.Context(), spec, table.Finish(1), got), batchesOf(r, probes, 100)...))
 	want := joinModel(spec.Returns, probes, rows, func(p, t row) bool {
 		return spec.Ranges[0].holds(p, t) && spec.Ranges[1].holds(p, t)
 	})

@@ -25,6 +25,9 @@ func (r Resources) BroadcastBudget() int64 {
 // LoadBytes returns the memory for reading a broadcast table. It is the workers', who have yet to start.
 func (r Resources) LoadBytes() int { return int(min((r.Budget()-r.BroadcastBudget())/2, 128<<20)) }
 
+// Loaders returns how many goroutines read a broadcast table.
+func (r Resources) Loaders() int { return max(min(r.CPUs, r.LoadBytes()/(16<<20)), 2) }
+
 // IndexBytes returns how much of the indexes of runs a process remembers, beside its budget.
 func (r Resources) IndexBytes() int64 { return r.Budget() / 16 }
 

@@ -26,9 +26,9 @@ func (f *Forecast) countRequests(outputs map[string]*Output) {
 		}
 	}
 	for _, join := range All[*BroadcastJoin](f.Stage) {
-		runs, memory := join.Table().Shuffle.Runs(outputs), f.settings.LoadBytes()/2
+		runs, memory := join.Table().Shuffle.Runs(outputs), f.settings.LoadBytes()/f.settings.Loaders()
 		for _, run := range runs {
-			chunk := shuffle.ChunkBytes(memory, min((len(runs)+1)/2, shuffle.RunsAtOnce(memory)), f.BatchBytes)
+			chunk := shuffle.ChunkBytes(memory, min((len(runs)-1)/f.settings.Loaders()+1, shuffle.RunsAtOnce(memory)), f.BatchBytes)
 			f.Requests.Get += f.Processes() * (2 + run.Size/int64(max(chunk, f.BatchBytes)))
 		}
 	}
