@@ -11,10 +11,12 @@
 #define LITERALS 768
 #define LENGTHS 1536
 #define DISTANCES 2304 // of two bytes
+#define WORD_SIZES 3840 // as SIZES for a step that is known to make exactly one word, and else 0
+#define REACH 4640(SP) // 32 times: how many 256 bytes there are before the window's output
 
 // It gives up in a window with more long literals and far copies than this, as those are quicker one by one.
 #define PATIENCE 16
-#define PATIENCE_LEFT 3840(SP)
+#define PATIENCE_LEFT 4672(SP)
 
 #define BYTES(value, x, y) \
 	MOVL         $value, AX \
@@ -54,7 +56,7 @@
 // AX the literal's length    CX the copy's    DX its distance    BX where its bytes come from
 //
 // func expandStepsAVX2(dst []byte, d int, src []byte, s int, tables *stepTables, ofWords bool) (newD, newS int)
-TEXT ·expandStepsAVX2(SB), 0, $3848-96
+TEXT ·expandStepsAVX2(SB), 0, $4680-96
 	MOVQ dst_base+0(FP), R8
 	MOVQ dst_len+8(FP), R10
 	LEAQ -80(R8)(R10*1), R10
@@ -95,6 +97,15 @@ window:
 	SUBQ    SI, R12
 	MOVQ    SI, BX
 	MOVQ    $PATIENCE, PATIENCE_LEFT
+	MOVQ    DI, CX
+	SUBQ    R8, CX
+	SHRQ    $8, CX
+	MOVL    $255, DX
+	CMPQ    CX, DX
+	CMOVQGT DX, CX
+	VMOVD   CX, X0
+	VPBROADCASTB X0, Y0
+	VMOVDQU Y0, REACH
 
 positions:
 	VMOVDQU  (AX), Y0
@@ -127,28 +138,45 @@ positions:
 	VPAND     Y11, Y1, Y1
 	VPBLENDVB Y2, Y1, Y5, Y5
 	VPUNPCKLBW   Y5, Y4, Y1
-	VPUNPCKHBW   Y5, Y4, Y4
+	VPUNPCKHBW   Y5, Y4, Y6
 	VMOVDQU      X1, DISTANCES(R15)(BX*2)
-	VMOVDQU      X4, (DISTANCES+16)(R15)(BX*2)
+	VMOVDQU      X6, (DISTANCES+16)(R15)(BX*2)
 	VEXTRACTI128 $1, Y1, (DISTANCES+32)(R15)(BX*2)
-	VEXTRACTI128 $1, Y4, (DISTANCES+48)(R15)(BX*2)
+	VEXTRACTI128 $1, Y6, (DISTANCES+48)(R15)(BX*2)
 	VPSRLW    $2, Y0, Y0
 	VPAND     Y11, Y0, Y1
 	VPAND     Y13, Y0, Y0
 	VPADDB    Y10, Y1, Y1
 	VPBLENDVB Y2, Y1, Y0, Y0
-	VPADDB    Y9, Y0, Y0
-	VMOVDQU   Y0, LENGTHS(BX)
-	ADDQ      $32, AX
-	ADDQ      $32, BX
-	CMPQ      BX, R9
-	JLT       positions
+	VPADDB    Y9, Y0, Y1
+	VMOVDQU   Y1, LENGTHS(BX)
+	CMPB      ofWords+72(FP), $0
+	JEQ       nextPositions
+
+	VPADDB   LITERALS(BX), Y0, Y0
+	VPCMPEQB Y11, Y0, Y0
+	VPANDN   Y4, Y11, Y4
+	VPOR     Y5, Y4, Y4
+	VMOVDQU  REACH, Y1
+	VPSUBUSB Y5, Y1, Y1
+	VPMINUB  Y1, Y4, Y4
+	VPCMPEQB Y15, Y4, Y4 // -1 for a distance that is under 8, or may be too long
+	VPANDN   Y0, Y4, Y0
+	VPAND    SIZES(BX), Y0, Y0
+	VMOVDQU  Y0, WORD_SIZES(BX)
+
+nextPositions:
+	ADDQ    $32, AX
+	ADDQ    $32, BX
+	CMPQ    BX, R9
+	JLT     positions
+	VMOVDQU Y15, WORD_SIZES(R9)
 
 resume:
 	CMPQ    SI, R9
 	JGE     window
 	CMPB    ofWords+72(FP), $0
-	JNE     wordStep
+	JNE     words
 	JMP     step
 	PCALIGN $64
 
@@ -180,9 +208,34 @@ longCopy:
 	VMOVDQU Y1, 32(AX)
 	NEXT_STEP(step)
 
-	// Most 8-byte numbers are a step: their low bytes, and the others of an earlier number. Storing each whole lets a later
-	// copy load it before it has reached the cache.
+	// Most 8-byte numbers are a step: their low bytes, and the others of an earlier number. Storing each whole lets a
+	// later copy load it before it has reached the cache. The first loop is for the steps that need no check.
+words:
+	LEAQ    (4*WINDOW)(DI), AX // as a step has at least two bytes
+	CMPQ    AX, R10
+	JGT     wordStep
+	MOVBLZX WORD_SIZES(SI), CX
+	TESTL   CX, CX
+	JEQ     wordStep
+	JMP     wholeWord
 	PCALIGN $64
+
+wholeWord:
+	MOVWLZX DISTANCES(R15)(SI*2), DX
+	MOVBLZX LITERALS(SI), AX
+	MOVQ    1(SI)(R12*1), R13
+	ADDQ    CX, SI
+	MOVBLZX WORD_SIZES(SI), CX
+	NEGQ    DX
+	XORQ    (DI)(DX*1), R13
+	ANDQ    stepTables_literalMasks(R11)(AX*8), R13
+	XORQ    (DI)(DX*1), R13
+	MOVQ    R13, (DI)
+	ADDQ    $8, DI
+	TESTL   CX, CX
+	JNE     wholeWord
+	CMPQ    SI, R9
+	JGE     window
 
 wordStep:
 	CMPQ    DI, R10
@@ -196,13 +249,6 @@ wordStep:
 	CMPQ    BX, R8
 	JLT     element
 	ADDL    AX, CX
-	CMPL    CX, $8
-	JNE     otherLength
-	JOIN_WORD
-	ADDQ    $8, DI
-	NEXT_STEP(wordStep)
-
-otherLength:
 	CMPL         AX, $8
 	JCC          element
 	JOIN_WORD
@@ -213,7 +259,7 @@ otherLength:
 	VMOVDQU      Y0, 8(DI)
 	VMOVDQU      Y0, 40(DI)
 	ADDQ         CX, DI
-	NEXT_STEP(wordStep)
+	NEXT_STEP(words)
 
 otherDistance:
 	MOVL $8, AX
@@ -225,7 +271,7 @@ copyWords:
 	CMPL AX, CX
 	JCS  copyWords
 	ADDQ CX, DI
-	NEXT_STEP(wordStep)
+	NEXT_STEP(words)
 
 	// One element of any other kind. R13 is its size.
 element:
