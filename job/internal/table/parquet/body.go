@@ -24,6 +24,15 @@ type body struct {
 	stream *decompressor // while one is in use
 }
 
+// expect sizes the buffer once for a chunk of so many bytes, if memory is plentiful. Growing by turns for its
+// dictionary, its levels and its values would touch twice as much.
+func (b *body) expect(chunkBytes int64) (err error) {
+	if b.step == greatestStep {
+		b.data, err = grow(b.meter, b.data[:0], int(min(max(chunkBytes, 0), greatestStep+2*snappyHistory)))
+	}
+	return err
+}
+
 // begin starts on the compressed part of the current page, which should hold size bytes.
 func (b *body) begin(codec format.CompressionCodec, size int) error {
 	if b.pageLeft == 0 {
@@ -105,17 +114,17 @@ func (b *body) memory() int {
 	return bytes
 }
 
-// decompress adds about n bytes to data, dropping those that are no longer needed.
+// decompress adds about n bytes to data, and drops those that are no longer needed if it lacks the room.
 func (b *body) decompress(n int) error {
 	drop := b.read
 	if b.codec == format.Snappy {
 		drop = max(min(drop, len(b.data)-snappyHistory), 0)
 	}
-	if drop > 0 {
-		b.data, b.read = b.data[:copy(b.data, b.data[drop:])], b.read-drop
-	}
 	if b.left < n+snappyHistory {
 		n = b.left
+	}
+	if drop > 0 && len(b.data)+n+snappyMaxCopy+slack > cap(b.data) {
+		b.data, b.read = b.data[:copy(b.data, b.data[drop:])], b.read-drop
 	}
 	if b.codec == format.Snappy {
 		return b.judge(b.decompressSnappy(n))

@@ -266,6 +266,11 @@ func (s *Scanner) openColumns(r io.ReaderAt, entries []chunkEntry, step int) err
 		}
 		s.leaves += len(c.chunks)
 	}
+	for i, chunk := range s.chunks[:s.leaves] {
+		if err := chunk.body.expect(entries[i].Chunk.Bytes); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -142,6 +142,30 @@ func TestSnappyKernelsDecodeAlike(t *testing.T) {
 	}
 }
 
+// The bytes around the output would show a write beyond it, and a copy from before it.
+func TestStepsStayWithinTheirOutput(t *testing.T) {
+	const margin, untouched = 8 << 10, 0xA5
+	rng := rand.New(rand.NewPCG(11, 12))
+	for i := range 2000 {
+		data := [][]byte{similarWords(rng, 2000), repetitive(rng, 4000, 4000)}[i%2]
+		block := s2.EncodeSnappy(nil, data)
+		_, header := binary.Uvarint(block)
+		for range rng.IntN(3) {
+			block[rng.IntN(len(block))] = byte(rng.Uint32())
+		}
+		size := rng.IntN(len(data))
+		all := bytes.Repeat([]byte{untouched}, size+2*margin)
+		d, s := (&stepper{ofWords: i%4 < 2}).expand(all[margin:][:size], 0, block, header)
+		if bytes.Count(all[:margin], []byte{untouched})+bytes.Count(all[margin+size:], []byte{untouched}) < 2*margin {
+			t.Fatalf("case %d: it wrote outside its output", i)
+		}
+		want, err := s2.Decode(nil, append(binary.AppendUvarint(nil, uint64(d)), block[header:s]...))
+		if err != nil || !bytes.Equal(all[margin:][:d], want) {
+			t.Fatalf("case %d: the %d bytes differ from the library's, whose error is %v", i, d, err)
+		}
+	}
+}
+
 func TestEverySnappyMethodIsValid(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 8))
 	for i := range 300 {
