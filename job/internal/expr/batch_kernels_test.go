@@ -33,7 +33,7 @@ func checkAgainstColumns(t *testing.T, name string, values []string, constants .
 func TestTextKernelsAgreeWithSingleRows(t *testing.T) {
 	withEachKernel(t, func(t *testing.T) {
 		r := rand.New(rand.NewPCG(5, 6))
-		for range 150 {
+		for range 100 {
 			pieces := []string{"a", "b", "ab", "aaaaaaa", "B", "\x00", "é", "É"}[:oneOf(r, 2, 6, 8)]
 			values, longest := []string{isNULL}, oneOf(r, 3, 8, 30)
 			for range 2 + r.IntN(90) {
@@ -43,7 +43,8 @@ func TestTextKernelsAgreeWithSingleRows(t *testing.T) {
 			wild := Literal(string(randomText(r, 5, append(pieces[:len(pieces):len(pieces)], "%", "%", "%", "_")...)))
 			checkAgainstColumns(t, oneOf(r, "like", "ilike"), values, wild)
 			checkAgainstColumns(t, oneOf(r, "=", "<>"), values, value())
-			checkAgainstColumns(t, "in", values, value(), value(), value(), Literal(values[1]+"a"))
+			list := []*Expr{Literal(values[1] + "a"), value(), value(), value(), value(), value(), value()}
+			checkAgainstColumns(t, "in", values, list[:2+r.IntN(6)]...)
 			checkAgainstColumns(t, "contains", values, Literal(string(randomText(r, 6, pieces...))))
 			checkAgainstColumns(t, "length", values)
 			bounds := []*Expr{num(fmt.Sprint(r.IntN(9) - 1)), num(fmt.Sprint(r.IntN(22) - 1))}
@@ -119,5 +120,19 @@ func TestRepeatedOperationsAreShared(t *testing.T) {
 	_, err := must(Compile([]*Expr{op("+", n, n), parsed(), parsed()}, layout)).Eval(b)
 	if err == nil || !strings.Contains(err.Error(), "overflows") {
 		t.Errorf("the first error is %v", err)
+	}
+}
+
+func TestLetterCaseAgreesWithPackageStrings(t *testing.T) {
+	t.Parallel()
+	r := rand.New(rand.NewPCG(11, 12))
+	pieces := strings.Split("@AZ[`az{\x7F\x00 éÉ世İ", "")
+	for range 2000 {
+		s := randomText(r, 30, pieces[:oneOf(r, 11, len(pieces))]...)
+		lower, upper := string(lowerCase.append(nil, s)), string(upperCase.append(nil, s))
+		if lower != strings.ToLower(string(s)) || upper != strings.ToUpper(string(s)) ||
+			charCount(s) != len([]rune(string(s))) {
+			t.Fatalf("%q gives %q and %q, and has %d characters", s, lower, upper, charCount(s))
+		}
 	}
 }

@@ -85,7 +85,7 @@ func (e *Expr) isWordArithmetic() bool {
 // onDictionaries wraps e's node in a dictionaryNode, if e reads one column and that can pay.
 func onDictionaries(n node, e *Expr, layout []ID) node {
 	id, ok := e.soleColumn()
-	if !ok || id == 0 || e.isWordArithmetic() {
+	if !ok || id == 0 || e.isWordArithmetic() || e.IsVolatile() {
 		return n
 	}
 	return &dictionaryNode{rowByRow: n, position: slices.Index(layout, id), resultType: e.Type}

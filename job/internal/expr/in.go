@@ -30,7 +30,7 @@ func compileIn(e *Expr, layout []ID) (node, error) {
 	for _, item := range e.Args[1:] {
 		switch {
 		case item.isNull():
-		case item.isConstant() && (len(e.Args) > longList || t.Width() == 0 && len(e.Args) > 3):
+		case item.isConstant() && len(e.Args) > longList:
 			constants.AppendScalar(item.Value, 1)
 		default:
 			operands = append(operands, item)
@@ -114,7 +114,8 @@ type keySet struct {
 }
 
 func newKeySet(keys []int128) *keySet {
-	slots := 4 << bits.Len(uint(len(keys)))
+	const leastSlots = 256
+	slots := max(4<<bits.Len(uint(len(keys))), leastSlots)
 	s := &keySet{keys: make([]int128, slots), filled: make([]bool, slots)}
 	for _, key := range keys {
 		slot := s.slot(key)

@@ -34,7 +34,7 @@ func (p *Predicate) Select(b *column.Batch) ([]uint32, error) {
 
 func compileFilter(term *Expr, layout []ID) (filter, error) {
 	id, _ := term.soleColumn()
-	if id == 0 {
+	if id == 0 || term.IsVolatile() {
 		return compileRowFilter(term, layout)
 	}
 	position, err := positionOf(id, layout)

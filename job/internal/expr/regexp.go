@@ -66,11 +66,11 @@ const badPattern = "has an invalid regular expression"
 func regexpMatchesKernel(e *Expr) (kernel, error) {
 	m, err := newMatcher(e, 2)
 	return func(c *call) error {
-		if e.Args[1].isValue() && c.args[0].Len == c.rows && len(m.required) > 1 {
+		if v := c.args[0]; e.Args[1].isValue() && v.Len == c.rows {
 			out := results[bool](c)
 			clear(out)
-			for row := range rowsContaining(c.args[0], m.required) {
-				out[row] = m.matches(c.bytes(0, row))
+			for row := range rowsContaining(v, m.required) {
+				out[row] = !v.IsNull(row) && m.matches(v.Bytes(row))
 			}
 			return nil
 		}

@@ -14,9 +14,13 @@ const (
 	endLetter              // the end of the text
 )
 
+// twoByteCharacters are those that UTF-8 spells in one or two bytes.
+const twoByteCharacters = 0x800
+
 // alphabet has one letter for all the characters that a regular expression doesn't tell apart.
 type alphabet struct {
 	ofByte   [256]uint32
+	ofShort  [twoByteCharacters]uint16
 	starts   []rune   // of ranges of characters
 	ofRange  []uint32 // the letter of each
 	examples []rune   // of each letter
@@ -42,8 +46,14 @@ func newAlphabet(program *syntax.Prog) *alphabet {
 		}
 		a.ofRange = append(a.ofRange, letter)
 	}
-	for char := range rune(utf8.RuneSelf) {
-		a.ofByte[char] = a.letterOf(char)
+	for char, at := rune(0), 0; char < twoByteCharacters; char++ {
+		if at+1 < len(a.starts) && a.starts[at+1] == char {
+			at++
+		}
+		a.ofShort[char] = uint16(a.ofRange[at]) // Letters are numbered in the order of their first characters.
+	}
+	for char, letter := range a.ofShort[:utf8.RuneSelf] {
+		a.ofByte[char] = uint32(letter)
 	}
 	return a
 }
@@ -81,6 +91,9 @@ func rangeStarts(tests []*syntax.Inst) []rune {
 }
 
 func (a *alphabet) letterOf(char rune) uint32 {
+	if char < twoByteCharacters {
+		return uint32(a.ofShort[char])
+	}
 	at, isStart := slices.BinarySearch(a.starts, char)
 	return a.ofRange[at-int(bit(!isStart))]
 }

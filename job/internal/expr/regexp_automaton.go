@@ -182,19 +182,44 @@ func (a *automaton) matches(s []byte) (found, known bool) {
 	}
 	a.read += len(s)
 	for place, at := a.starts[0], 0; ; {
-		for moves, letters := a.moves, &a.ofByte; at < len(s); at++ {
-			move := moves[place+letters[s[at]]]
-			if move >= unbuilt {
-				break
-			}
-			place = move
-		}
+		place, at = a.run(s, place, at)
 		letter, width := a.first(s[at:])
 		place, at = a.move(place, letter), at+width
 		if place >= unbuilt {
 			return place&matched != 0, place != unbuilt
 		}
 	}
+}
+
+// run takes the moves that have no flag, from a position on.
+//
+//go:noinline
+func (a *automaton) run(s []byte, place uint32, at int) (uint32, int) {
+	for moves, letters := a.moves, &a.ofByte; at < len(s); at++ {
+		move := moves[place+letters[s[at]]]
+		if move >= unbuilt {
+			break
+		}
+		place = move
+	}
+	return place, at
+}
+
+// runOnTrail is run, and records the moves. While it stays in one state, no step has to wait for the one before.
+//
+//go:noinline
+func (a *automaton) runOnTrail(s []byte, place uint32, at int) (uint32, int) {
+	for moves, letters, trail := a.moves, &a.ofByte, a.trail[:len(s)]; at < len(s); at++ {
+		taken := place + letters[s[at]]
+		if move := moves[taken]; move != place {
+			if move >= unbuilt {
+				break
+			}
+			place = move
+		}
+		trail[at] = taken
+	}
+	return place, at
 }
 
 // withinCharacter marks the trail at a character's later bytes.
@@ -213,14 +238,7 @@ func (a *automaton) find(s []byte, from int) (ends []int, known bool) {
 	a.trail = column.Sized(a.trail, len(s)+1)
 	for at, trail := from, a.trail; ; {
 		start := at
-		for moves, letters := a.moves, &a.ofByte; at < len(s); at++ {
-			taken := place + letters[s[at]]
-			move := moves[taken]
-			if move >= unbuilt {
-				break
-			}
-			trail[at], place = taken, move
-		}
+		place, at = a.runOnTrail(s, place, at)
 		letter, width := a.first(s[at:])
 		a.read += at + width - start
 		move := a.move(place, letter)
@@ -254,6 +272,9 @@ func (a *automaton) trace(end int) []int {
 			continue
 		}
 		from := origins[originsAt[trail[at]]+uint32(thread+1)]
+		if from == (origin{thread: thread}) && thread >= 0 { // The commonest case, in which no step waits for another.
+			continue
+		}
 		for fresh := from.ends &^ settled; fresh != 0; fresh &= fresh - 1 {
 			ends[bits.TrailingZeros32(fresh)] = at
 		}

@@ -18,7 +18,8 @@ func randomRegexp(r *rand.Rand, depth int) string {
 	case 0:
 		return first + "|" + second
 	case 1, 2:
-		return oneOf(r, "(", "(", "(?:", "(?i:") + first + ")" + oneOf(r, "", "*", "+", "?", "*?", "+?", "??", "{2}", "{0}")
+		repetition := oneOf(r, "", "*", "+", "?", "*?", "+?", "??", "{2}", "{0}")
+		return oneOf(r, "(", "(", "(?:", "(?i:") + first + ")" + repetition
 	}
 	return first + second
 }

@@ -17,11 +17,15 @@ func blocksOf(rows int) int { return (rows + blockRows - 1) / blockRows }
 
 // fill makes s all of a batch's rows.
 func (s *rowSet) fill(rows int) rowSet {
-	*s = column.Sized(*s, blocksOf(rows))
-	for i := range *s {
-		(*s)[i] = ^uint64(0) >> max((i+1)*blockRows-rows, 0)
+	all := column.Sized(*s, blocksOf(rows))
+	for i := range all {
+		all[i] = ^uint64(0)
 	}
-	return *s
+	if rows%blockRows > 0 {
+		all[len(all)-1] >>= blockRows - rows%blockRows
+	}
+	*s = all
+	return all
 }
 
 func (s *rowSet) assign(other rowSet) rowSet {

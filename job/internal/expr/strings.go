@@ -215,33 +215,42 @@ var (
 )
 
 func (l letterCase) append(dst, s []byte) []byte {
-	if mapped, ok := l.appendASCII(dst, s); ok {
-		return mapped
+	for {
+		dst, s = l.appendASCII(dst, s)
+		if len(s) == 0 {
+			return dst
+		}
+		for len(s) > 0 && s[0] >= utf8.RuneSelf {
+			r, width := utf8.DecodeRune(s)
+			dst, s = utf8.AppendRune(dst, l.other(r)), s[width:]
+		}
 	}
-	for _, r := range string(s) {
-		dst = utf8.AppendRune(dst, l.other(r))
-	}
-	return dst
 }
 
-func (l letterCase) appendASCII(dst, s []byte) ([]byte, bool) {
-	start, seen := len(dst), byte(0)
-	dst = append(dst, s...)
-	mapped := dst[start:]
-	for i, char := range mapped {
-		mapped[i], seen = char^bit(char-l.from < 26)<<5, seen|char
+// appendASCII maps eight bytes at a time, until it meets one that is not ASCII.
+func (l letterCase) appendASCII(dst, s []byte) (mapped, rest []byte) {
+	const ones, letters = highBits >> 7, 26
+	fromFirst, beyondLast := ones*uint64(0x80-l.from), ones*uint64(0x80-l.from-letters)
+	for ; len(s) >= 8; s = s[8:] {
+		word := endian.LittleEndian.Uint64(s)
+		if word&highBits != 0 {
+			break
+		}
+		isLetter := (word + fromFirst) &^ (word + beyondLast) & highBits
+		dst = endian.LittleEndian.AppendUint64(dst, word^isLetter>>2)
 	}
-	return dst, seen < utf8.RuneSelf
+	for ; len(s) > 0 && s[0] < utf8.RuneSelf; s = s[1:] {
+		dst = append(dst, s[0]^bit(s[0]-l.from < letters)<<5)
+	}
+	return dst, s
 }
 
 // kernel maps a batch of ASCII in one piece, as no value's length changes.
 func (l letterCase) kernel(c *call) error {
-	if v := c.args[0]; v.Len == c.rows {
+	if v := c.args[0]; v.Len == c.rows && isASCII(allBytes(v)) {
 		c.out.AppendRange(v, 0, c.rows)
-		if _, ok := l.appendASCII(c.out.Data[:0], c.out.Data); ok {
-			return nil
-		}
-		c.out.Reset()
+		l.appendASCII(c.out.Data[:0], c.out.Data)
+		return nil
 	}
 	return eachText(c, yieldsNull, func(dst []byte, row int) ([]byte, bool) {
 		return l.append(dst, c.bytes(0, row)), true
