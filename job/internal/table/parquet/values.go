@@ -31,8 +31,8 @@ func extendFixed(v *column.Vector, count, length int) []byte {
 	}
 	start := len(v.Data)
 	ends := extendOffsets(v, count)
-	for i := range ends {
-		ends[i] = uint32(start + (i+1)*length)
+	for i, end := 0, start+length; i < len(ends); i, end = i+1, end+length {
+		ends[i] = uint32(end)
 	}
 	v.Data = lengthen(v.Data, count*length)
 	return v.Data[start:]
@@ -87,7 +87,17 @@ func (d plainBytesDecoder) decode(dst *column.Vector, count, limit int) error {
 }
 
 // splitValues copies the values that are whole in src to dst from position d, until ends is full. Both have slack.
+// dst has room for all of src.
 func splitValues(dst []byte, d int, ends []uint32, src []byte) (count, end int) {
+	end = d
+	if hasAVX2 {
+		count, end = splitValuesAVX2(dst, d, ends, src)
+	}
+	more, end := splitValuesPortable(dst, end, ends[count:], src[end-d+4*count:])
+	return count + more, end
+}
+
+func splitValuesPortable(dst []byte, d int, ends []uint32, src []byte) (count, end int) {
 	to, from := base(dst), base(src)
 	s := 0
 	for i := range ends {
