@@ -145,16 +145,13 @@ func arithmeticKernel(e *Expr) (kernel, error) {
 // does it compute again with checks.
 func wordArithmetic[T signed](e *Expr, checked kernel) kernel {
 	_, greatest := limits(e.Type)
-	loop, combine := addWords[T], int128.Add
-	switch e.Op {
-	case "-":
-		loop = subtractWords[T]
-	case "*":
-		loop, combine = multiplyWords[T], multiply
+	op, combine := wordOperation(e.Op[0]), int128.Add
+	if op == '*' {
+		combine = multiply
 	}
 	return func(c *call) error {
 		a, b := wordsOf(argument[T](c, 0), e.Args[0].isConstant()), wordsOf(argument[T](c, 1), e.Args[1].isConstant())
-		sizeA, sizeB := loop(results[T](c), a, b)
+		sizeA, sizeB := operateOnWords(op, results[T](c), a, b)
 		bound, ok := combine(int128{Lo: uint64(sizeA) + 1}, int128{Lo: uint64(sizeB) + 1})
 		if ok && !greatest.Less(bound) {
 			return nil

@@ -41,13 +41,37 @@ func amongManyAVX2(args *sieve)
 func listRowsAVX2(dst []uint32, s rowSet, positions *[256][8]uint8)
 
 //go:noescape
-func addAVX2(args *wordLoop)
+func add16AVX2(args *wordLoop)
 
 //go:noescape
-func subtractAVX2(args *wordLoop)
+func add32AVX2(args *wordLoop)
 
 //go:noescape
-func multiplyAVX2(args *wordLoop)
+func add64AVX2(args *wordLoop)
+
+//go:noescape
+func subtract16AVX2(args *wordLoop)
+
+//go:noescape
+func subtract32AVX2(args *wordLoop)
+
+//go:noescape
+func subtract64AVX2(args *wordLoop)
+
+//go:noescape
+func multiply16AVX2(args *wordLoop)
+
+//go:noescape
+func multiply32AVX2(args *wordLoop)
+
+//go:noescape
+func multiply64AVX2(args *wordLoop)
+
+//go:noescape
+func widen16AVX2(args *wordLoop)
+
+//go:noescape
+func widen32AVX2(args *wordLoop)
 
 //go:noescape
 func quotientsAVX2(args *wordLoop)

@@ -19,9 +19,17 @@ func amongManyAVX2(*sieve) {}
 
 func listRowsAVX2([]uint32, rowSet, *[256][8]uint8) {}
 
-func addAVX2(*wordLoop)       {}
-func subtractAVX2(*wordLoop)  {}
-func multiplyAVX2(*wordLoop)  {}
-func quotientsAVX2(*wordLoop) {}
+func add16AVX2(*wordLoop)      {}
+func add32AVX2(*wordLoop)      {}
+func add64AVX2(*wordLoop)      {}
+func subtract16AVX2(*wordLoop) {}
+func subtract32AVX2(*wordLoop) {}
+func subtract64AVX2(*wordLoop) {}
+func multiply16AVX2(*wordLoop) {}
+func multiply32AVX2(*wordLoop) {}
+func multiply64AVX2(*wordLoop) {}
+func widen16AVX2(*wordLoop)    {}
+func widen32AVX2(*wordLoop)    {}
+func quotientsAVX2(*wordLoop)  {}
 
 func candidateAVX2(_, _ []byte) int { return 0 }

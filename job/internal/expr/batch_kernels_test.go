@@ -57,12 +57,12 @@ func TestTextKernelsAgreeWithSingleRows(t *testing.T) {
 func TestWordKernelsAgreeWithSingleRows(t *testing.T) {
 	withEachKernel(t, func(t *testing.T) {
 		r := rand.New(rand.NewPCG(7, 8))
-		for range 150 {
-			typ := oneOf(r, bigint, column.DecimalType(18, 0), column.DecimalType(18, 2), hugeint)
+		for range 200 {
+			typ := oneOf(r, column.Int16.Type(), integer, bigint, column.DecimalType(18, 2*r.IntN(2)), hugeint)
 			b, columns, layout := batchOf([]column.Type{typ, typ}, nil, nil)
-			b.Rows = 1 + r.IntN(20)
+			b.Rows = 1 + r.IntN(40)
 			for _, v := range b.Columns {
-				shift := 5 + r.IntN(59)
+				shift := 63 - r.IntN(min(8*typ.Width(), 59))
 				for range b.Rows {
 					n := wide(int64(r.Uint64()) >> shift)
 					if typ == hugeint && shift < 20 {
@@ -73,6 +73,7 @@ func TestWordKernelsAgreeWithSingleRows(t *testing.T) {
 			}
 			x, y, constant := columns[0], columns[1], Constant(typ, b.Columns[1].Scalar(0))
 			exprs := []*Expr{must(Cast(x, double)), must(Cast(x, column.DecimalType(18, 4))), must(Cast(x, hugeint))}
+			exprs = append(exprs, must(Cast(x, bigint)))
 			for _, name := range strings.Fields("+ - *") {
 				exprs = append(exprs, op(name, x, y), op(name, x, constant), op(name, constant, x))
 			}

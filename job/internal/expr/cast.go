@@ -128,6 +128,10 @@ func exactCast(from, to column.Type) kernel {
 	certain := alwaysCasts(from, to)
 	var in wideBuffer
 	return func(c *call) error {
+		if certain && added == 0 && to.Width() == 8 {
+			loadWords(results[int64](c), c.args[0])
+			return nil
+		}
 		words, by := in.asWords(c.args[0]), int64(factor.Lo)
 		if to.Width() == 8 && scaleWords(results[int64](c), words, by) < min(highest, -(lowest+1)) {
 			return nil

@@ -78,8 +78,12 @@ func (e *Expr) soleColumn() (ID, bool) {
 
 // isWordArithmetic reports whether computing e for a row is cheaper than fetching its result.
 func (e *Expr) isWordArithmetic() bool {
-	return e.Type.Width() == 8 && isExact(e.Type.Kind) && (e.Op == "+" || e.Op == "-" || e.Op == "*") &&
-		every(e.Args, func(arg *Expr) bool { return arg.Type.Width() == 8 && len(arg.Args) == 0 })
+	if !isExact(e.Type.Kind) || !isWord(e.Type) || e.Type.Kind.IsUnsigned() {
+		return false
+	}
+	widens := e.Op == OpCast && e.Type.Width() == 8 && e.Args[0].Type.Scale <= e.Type.Scale
+	operates := len(e.Args) == 2 && (e.Op == "+" || e.Op == "-" || e.Op == "*")
+	return len(e.Args) == 0 || (widens || operates) && every(e.Args, (*Expr).isWordArithmetic)
 }
 
 // onDictionaries wraps e's node in a dictionaryNode, if e reads one column and that can pay.

@@ -92,7 +92,7 @@ func (w *wideBuffer) asWords(v *column.Vector) []int64 {
 		return column.Values[int64](v)
 	}
 	w.words = column.Sized(w.words, v.Len)
-	load(w.words, v)
+	loadWords(w.words, v)
 	return w.words
 }
 

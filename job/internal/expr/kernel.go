@@ -80,7 +80,7 @@ func (c *call) addNulls(nulls []bool) {
 		c.nulls = append(c.nulls, nulls...)
 		return
 	}
-	union, added := column.Cast[uint64](c.nulls), column.Cast[uint64](nulls)
+	union, added := flagWords(c.nulls), flagWords(nulls)
 	for i, word := range added {
 		union[i] |= word
 	}
@@ -91,6 +91,14 @@ func (c *call) addNulls(nulls []bool) {
 
 // flags views booleans as numbers, for arithmetic in place of branches.
 func flags(values []bool) []uint8 { return column.Cast[uint8](values) }
+
+// flagWords views them eight at a time, but for the last few.
+func flagWords(values []bool) []uint64 {
+	if len(values) < 8 {
+		return nil
+	}
+	return column.Cast[uint64](values)
+}
 
 func bit(b bool) uint8 {
 	if b {

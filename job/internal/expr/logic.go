@@ -57,7 +57,7 @@ func not(c *call) error {
 // negate takes eight flags at a time.
 func negate(dst, src []bool) {
 	const ones = 0x0101010101010101
-	to, from := column.Cast[uint64](dst), column.Cast[uint64](src)
+	to, from := flagWords(dst), flagWords(src)
 	for i, word := range from {
 		to[i] = ^word & ones
 	}

@@ -12,7 +12,7 @@ import (
 // candidateAVX2 stops where the needle's first, middle and last bytes match, or where under 32 places remain. Once
 // that has often been in vain, bytes.Index takes over.
 func index(data, needle []byte) int {
-	const vectorBytes, bytesPerMiss = 32, 16
+	const bytesPerMiss = 16
 	at := 0
 	for misses := 0; hasAVX2 && len(data)-at >= len(needle)+vectorBytes && misses <= 8+at/bytesPerMiss; misses++ {
 		at += candidateAVX2(data[at:], needle)
