@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // resumeCommand is this command line with the run's ID.
@@ -25,12 +26,12 @@ func (in *invocation) resumeCommand() string {
 const secretName = `(?:passw(?:or)?d|pwd|token|secret(?:_?access)?(?:_?key)?)`
 
 var (
-	secretInAnyWord = regexp.MustCompile(`\w://[^/\s:]*:(.+)@|(?i)[?&;]\w*` + secretName + `=([^&]*[^&"\]])`)
-	secretInSetting = regexp.MustCompile(`(?is)^(?:--\w+=)?[\w.\\-]*` + secretName + `=(.+)|` +
-		secretName + `["']?(?::|,\s*value:)\s*(?:"((?:[^"\\]|\\.)+)"|'([^']+)'|([^,}]+))|` + secretInAnyWord.String())
-	setting      = regexp.MustCompile(`^[\pL\pN_.\\-]+=`)
-	onlyVariable = regexp.MustCompile(`^\$\{[\w.]+\}$`)
-	shellSafe    = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+	secretInAnyWord = lazyRegexp(`\w://[^/\s:]*:(.+)@|(?i)[?&;]\w*` + secretName + `=([^&]*[^&"\]])`)
+	secretInSetting = lazyRegexp(`(?is)^(?:--\w+=)?[\w.\\-]*` + secretName + `=(.+)|` +
+		secretName + `["']?(?::|,\s*value:)\s*(?:"((?:[^"\\]|\\.)+)"|'([^']+)'|([^,}]+))|` + secretInAnyWord().String())
+	setting      = lazyRegexp(`^[\pL\pN_.\\-]+=`)
+	onlyVariable = lazyRegexp(`^\$\{[\w.]+\}$`)
+	shellSafe    = lazyRegexp(`^[\w@%+=:,./-]+$`)
 )
 
 // commandLine quotes tenon and its arguments for a POSIX shell. Each password gives way to a variable, PASSWORD,
@@ -40,15 +41,15 @@ func commandLine(args []string) string {
 	line := quote(os.Args[0])
 	for _, word := range args {
 		pattern := secretInAnyWord
-		if setting.MatchString(word) { // and not SQL, in which a column may be called token
+		if setting().MatchString(word) { // and not SQL, in which a column may be called token
 			pattern = secretInSetting
 		}
 		line += " "
 		done := 0
-		for _, match := range pattern.FindAllStringSubmatchIndex(word, -1) {
+		for _, match := range pattern().FindAllStringSubmatchIndex(word, -1) {
 			match = slices.DeleteFunc(match, func(offset int) bool { return offset < 0 })
 			start, end := match[len(match)-2], match[len(match)-1]
-			if onlyVariable.MatchString(word[start:end]) {
+			if onlyVariable().MatchString(word[start:end]) {
 				continue
 			}
 			if !slices.Contains(secrets, word[start:end]) {
@@ -68,8 +69,13 @@ func commandLine(args []string) string {
 }
 
 func quote(word string) string {
-	if shellSafe.MatchString(word) {
+	if shellSafe().MatchString(word) {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// lazyRegexp spares the start of every run a pattern that only a failure needs.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

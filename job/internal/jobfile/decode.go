@@ -81,7 +81,7 @@ func (d *decoder) decode(n *node, v reflect.Value, path, tag string) error {
 		return err
 	}
 	if err := setScalar(v, text, tag); err != nil {
-		return d.errorAt(n.at, "%s is %.60q, but %v", path, starOut(text, urlPassword), err)
+		return d.errorAt(n.at, "%s is %.60q, but %v", path, starOut(text, urlPassword()), err)
 	}
 	return nil
 }

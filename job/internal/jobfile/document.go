@@ -123,10 +123,10 @@ type position struct {
 }
 
 func (d *Document) errorAt(at position, format string, args ...any) error {
-	message := starOut(fmt.Sprintf(format, args...), urlPassword)
+	message := starOut(fmt.Sprintf(format, args...), urlPassword())
 	switch {
 	case at.setting != "":
-		return fault.Invalidf("--set %s: %s", starOut(at.setting, urlPassword), message)
+		return fault.Invalidf("--set %s: %s", starOut(at.setting, urlPassword()), message)
 	case d.path == "":
 		return fault.Invalidf("%s", message)
 	case at.line < 1 || at.line > len(d.lines):

@@ -6,21 +6,23 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/tenon/tenon/job/internal/lazy"
 )
 
 // Each of these has a secret as its second group. They take too much sooner than too little, as the line is faulty.
 var (
-	urlPassword = regexp.MustCompile(`(\w://[^/\s:]*:)(.+)(@)`)
-	secretValue = regexp.MustCompile(
+	urlPassword = lazy.Regexp(`(\w://[^/\s:]*:)(.+)(@)`)
+	secretValue = lazy.Regexp(
 		`(?i)((?:passw(?:or)?d|pwd|token|secret(?:_?access)?(?:_?key)?)["']?\s*(?:[:=]|,\s*value:)\s*)(.+)()`)
-	onlyVariable = regexp.MustCompile(`^["']?\$\{[\w.]+\}["'\s}\]]*$`)
+	onlyVariable = lazy.Regexp(`^["']?\$\{[\w.]+\}["'\s}\]]*$`)
 )
 
 // starOut keeps the text's length, so that a caret stays in its place.
 func starOut(text string, secret *regexp.Regexp) string {
 	return secret.ReplaceAllStringFunc(text, func(found string) string {
 		part := secret.FindStringSubmatch(found)
-		if onlyVariable.MatchString(part[2]) {
+		if onlyVariable().MatchString(part[2]) {
 			return found
 		}
 		return part[1] + strings.Repeat("*", utf8.RuneCountInString(part[2])) + part[3]
@@ -30,7 +32,7 @@ func starOut(text string, secret *regexp.Regexp) string {
 // excerpt shows a line, or its part around the position, with a caret below and passwords starred out.
 func excerpt(line string, at position) string {
 	const reach = 80
-	runes := []rune(starOut(starOut(line, urlPassword), secretValue))
+	runes := []rune(starOut(starOut(line, urlPassword()), secretValue()))
 	for i, r := range runes {
 		if unicode.IsControl(r) {
 			runes[i] = ' '

@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tenon/tenon/job/internal/lazy"
 )
 
 type kind int
@@ -88,12 +89,12 @@ func (d *Document) parse(text, setting string) (*node, error) {
 }
 
 var (
-	syntaxMessage  = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	variableInFlow = regexp.MustCompile(`[\[{,]\s*(\w+:\s+)?[^\s"',]*\$\{`)
+	syntaxMessage  = lazy.Regexp(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	variableInFlow = lazy.Regexp(`[\[{,]\s*(\w+:\s+)?[^\s"',]*\$\{`)
 )
 
 func (d *Document) syntaxError(err error, setting string) error {
-	match := syntaxMessage.FindStringSubmatch(err.Error())
+	match := syntaxMessage().FindStringSubmatch(err.Error())
 	at, message := position{setting: setting}, match[2]
 	at.line, _ = strconv.Atoi(match[1]) // some errors have no line
 	// The parser names the line on which the enclosing value starts, or one next to it.
@@ -106,7 +107,7 @@ func (d *Document) syntaxError(err error, setting string) error {
 		case i <= at.line && strings.Contains(line, "\u00a0"):
 			return d.errorAt(position{line: i + 1},
 				"not valid YAML: this line has a no-break space, as if pasted from a web page; use plain spaces")
-		case variableInFlow.MatchString(line) && strings.Contains(message, "expected ','"):
+		case variableInFlow().MatchString(line) && strings.Contains(message, "expected ','"):
 			return d.errorAt(position{line: i + 1},
 				"not valid YAML: between [ ] or { }, put quotes around a value that has a ${variable}")
 		}

@@ -12,7 +12,7 @@ func (d *Document) Set(t reflect.Type, setting string) error {
 	name, text, found := strings.Cut(setting, "=")
 	keys := splitPath(name)
 	if !found || name == "" || len(keys) > maxDepth {
-		return fault.Invalidf("--set %s: write a setting as key.path=value", starOut(name, urlPassword))
+		return fault.Invalidf("--set %s: write a setting as key.path=value", starOut(name, urlPassword()))
 	}
 	at, n, path := position{setting: name}, d.root, ""
 	for _, key := range keys {

@@ -2,15 +2,15 @@ package csv
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tenon/tenon/job/internal/lazy"
 	"github.com/tenon/tenon/job/internal/text"
 )
 
 // unusualSigns matches the runs of signs that separate fields far more often than they stand in values.
-var unusualSigns = regexp.MustCompile(
+var unusualSigns = lazy.Regexp(
 	`[|;,:#@!*\t]*[~^¦§¬‖│\x02-\x08\x1c-\x1e][~^¦§¬‖│\x02-\x08\x1c-\x1e|;,:#@!*\t]*|[|:#@!*]{2,}|þ`)
 
 // unusualDelimiter returns the signs that split each of the first rows into as many fields, if any do.
@@ -19,7 +19,7 @@ func (in *inspector) unusualDelimiter() string {
 		return ""
 	}
 	first := in.text(in.rows[0])
-	runs := unusualSigns.FindAll(first[:min(len(first), tileSize)], firstRows)
+	runs := unusualSigns().FindAll(first[:min(len(first), tileSize)], firstRows)
 	// An empty field makes a run that is the delimiter twice.
 	slices.SortStableFunc(runs, func(a, b []byte) int { return len(a) - len(b) })
 	for _, run := range runs {

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
 
 	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/lazy"
 )
 
 // signatures start the files that no setting can turn into a table.
@@ -28,8 +28,8 @@ var signatures = []struct{ start, name string }{
 }
 
 var (
-	markupStart = regexp.MustCompile(`(?i)^\s*<(\?xml|!doctype|html)`)
-	jsonStart   = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)
+	markupStart = lazy.Regexp(`(?i)^\s*<(\?xml|!doctype|html)`)
+	jsonStart   = lazy.Regexp(`^\s*(\[\s*)?\{\s*"`)
 )
 
 // refuseForeign takes the start of a file. Some other formats would pass for CSV, and give nonsense.
@@ -51,9 +51,9 @@ func (d *Dialect) foreignName(start []byte) string {
 	case bytes.HasPrefix(start, []byte("ORC")) && bytes.IndexByte(start, 0) >= 0:
 		return "ORC"
 	case len(d.options.Names) == 1: // the lines are wanted as they are
-	case markupStart.Match(start):
+	case markupStart().Match(start):
 		return "XML or HTML"
-	case jsonStart.Match(start) && d.isJSON(start):
+	case jsonStart().Match(start) && d.isJSON(start):
 		return "JSON"
 	}
 	return ""

@@ -201,7 +201,7 @@ func (in *inspector) hasValuesAsNames(rows []record) bool {
 			value, _ := in.value(row, field)
 			return string(value) == name
 		}
-		if name != "" && (missingWord.MatchString(name) || slices.ContainsFunc(rows[1:], recurs)) {
+		if name != "" && (missingWord().MatchString(name) || slices.ContainsFunc(rows[1:], recurs)) {
 			return true
 		}
 	}

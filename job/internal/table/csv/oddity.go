@@ -2,7 +2,8 @@ package csv
 
 import (
 	"bytes"
-	"regexp"
+
+	"github.com/tenon/tenon/job/internal/lazy"
 )
 
 // Oddities is a set of the things in a file that could be read in another way than they are.
@@ -73,7 +74,7 @@ func (in *inspector) noticeSecondHeader(rows []record) {
 	}
 }
 
-var totalsLabel = regexp.MustCompile(`(?i)^ *(grand )?(totals?|sum):? *$`)
+var totalsLabel = lazy.Regexp(`(?i)^ *(grand )?(totals?|sum):? *$`)
 
 // noticeRows looks at the sampled records, of which a later call may bring more.
 func (in *inspector) noticeRows() {
@@ -89,7 +90,7 @@ func (in *inspector) noticeRows() {
 	}
 	if last.fields > 0 {
 		label, _ := in.value(last, 0)
-		in.endsInTotals = last.fields > 1 && totalsLabel.Match(label)
+		in.endsInTotals = last.fields > 1 && totalsLabel().Match(label)
 	}
 }
 

@@ -7,7 +7,6 @@ package csv
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/lazy"
 	"github.com/tenon/tenon/job/internal/text"
 )
 
@@ -152,14 +152,14 @@ func (d *Dialect) setSyntax() (err error) {
 // reserved can't be a part of a delimiter, a quote or an escape.
 const reserved = "\x00\r\n0123456789"
 
-var characterCode = regexp.MustCompile(`\\(t|x[0-7][[:xdigit:]]|[01][0-7]{2}|u[[:xdigit:]]{4})`)
+var characterCode = lazy.Regexp(`\\(t|x[0-7][[:xdigit:]]|[01][0-7]{2}|u[[:xdigit:]]{4})`)
 
 // spellOut replaces codes such as \t, \x01 and Hive's \001. Shells and YAML make the real characters awkward to type.
 func spellOut(value string) string {
 	if value == "tab" {
 		return "\t"
 	}
-	return characterCode.ReplaceAllStringFunc(value, func(code string) string {
+	return characterCode().ReplaceAllStringFunc(value, func(code string) string {
 		char, _, _, _ := strconv.UnquoteChar(code, 0) // a surrogate gives NUL, which is reserved
 		return string(char)
 	})

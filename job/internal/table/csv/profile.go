@@ -3,10 +3,10 @@ package csv
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/lazy"
 )
 
 // Profile is what a sample shows of one column.
@@ -33,11 +33,11 @@ type Profile struct {
 }
 
 var (
-	missingWord = regexp.MustCompile(`(?i)^(#?n/?a|nan|nat|nil|none|null|missing|unknown|\\n|[-.?*]+|0000-00-00.*)$`)
-	amount      = regexp.MustCompile(`^[-(]?(?:[$€£¥] ?)?-?\d{1,3}(?:\d*|(?:[,.' ]\d{3})+)` +
+	missingWord = lazy.Regexp(`(?i)^(#?n/?a|nan|nat|nil|none|null|missing|unknown|\\n|[-.?*]+|0000-00-00.*)$`)
+	amount      = lazy.Regexp(`^[-(]?(?:[$€£¥] ?)?-?\d{1,3}(?:\d*|(?:[,.' ]\d{3})+)` +
 		`(?:[.,]\d+)?(?: ?[%€])?[-)]?$`)
-	sortable   = regexp.MustCompile(`^(?:\d{4}\D?\d\d\D?\d\d(?:$|\D?\d\d)|\d\d:)[^Mm]*$`)
-	zoneSuffix = regexp.MustCompile(`:\d\d(?:[.,]\d+)? ?([A-Z]+|[+-][\d:]+)$`)
+	sortable   = lazy.Regexp(`^(?:\d{4}\D?\d\d\D?\d\d(?:$|\D?\d\d)|\d\d:)[^Mm]*$`)
+	zoneSuffix = lazy.Regexp(`:\d\d(?:[.,]\d+)? ?([A-Z]+|[+-][\d:]+)$`)
 )
 
 // isSettled reports whether more values can't change what the profile says. limit bounds the costly part of add.
@@ -81,11 +81,11 @@ func (p *Profile) addText(value []byte) {
 		p.noteMoment(string(value), formats)
 		return
 	}
-	if amount.Match(value) {
+	if amount().Match(value) {
 		p.numbers, p.amount = p.numbers+1, string(value)
 		return
 	}
-	if !missingWord.Match(value) {
+	if !missingWord().Match(value) {
 		p.words++
 	}
 	if p.word == "" {
@@ -97,8 +97,8 @@ func (p *Profile) noteSpelling(value []byte) {
 	if p.first == "" {
 		p.first = string(value)
 	}
-	p.unsortable = p.unsortable || !sortable.Match(value)
-	if zone := zoneSuffix.FindSubmatch(value); zone != nil {
+	p.unsortable = p.unsortable || !sortable().Match(value)
+	if zone := zoneSuffix().FindSubmatch(value); zone != nil {
 		p.noteZone(string(zone[1]))
 	}
 }

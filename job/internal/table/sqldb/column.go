@@ -1,11 +1,11 @@
 package sqldb
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/lazy"
 )
 
 // Column is a column in a database, and the values that it holds without changing them.
@@ -34,15 +34,15 @@ type declaration struct {
 	size, scale int
 }
 
-var brackets = regexp.MustCompile(`(?s)\((?:\s*(\d+)\s*(?:,\s*(-?\d+)\s*)?\)|.*\))`)
+var brackets = lazy.Regexp(`(?s)\((?:\s*(\d+)\s*(?:,\s*(-?\d+)\s*)?\)|.*\))`)
 
 func parseDeclaration(text string) (d declaration) {
-	if found := brackets.FindStringSubmatch(text); found != nil && found[1] != "" {
+	if found := brackets().FindStringSubmatch(text); found != nil && found[1] != "" {
 		d.sized = true
 		d.size, _ = strconv.Atoi(found[1])
 		d.scale, _ = strconv.Atoi(found[2])
 	}
-	d.name = strings.Join(strings.Fields(strings.ToLower(brackets.ReplaceAllString(text, " "))), " ")
+	d.name = strings.Join(strings.Fields(strings.ToLower(brackets().ReplaceAllString(text, " "))), " ")
 	return d
 }
 

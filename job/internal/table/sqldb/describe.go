@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/lazy"
 	"github.com/tenon/tenon/job/internal/text"
 )
 
@@ -49,7 +49,7 @@ type origin struct {
 const unknownRows = 10_000_000
 
 // finalSemicolon matches what ends a statement in a script, but can't stand in a subquery.
-var finalSemicolon = regexp.MustCompile(`;[;\s]*(--[^\n'"]*\s*)*$`)
+var finalSemicolon = lazy.Regexp(`;[;\s]*(--[^\n'"]*\s*)*$`)
 
 // Describe finds a source's columns and size, and the way to split it.
 func Describe(ctx context.Context, url string, source Source) (*Relation, error) {
@@ -87,7 +87,7 @@ func Describe(ctx context.Context, url string, source Source) (*Relation, error)
 // locate sets From, and returns the columns. The table is nil for a query.
 func (r *Relation) locate(ctx context.Context, s *session, source Source) (*tableName, []Column, error) {
 	if source.Table == "" {
-		r.From = "(\n" + finalSemicolon.ReplaceAllString(source.Query, "") + "\n) q"
+		r.From = "(\n" + finalSemicolon().ReplaceAllString(source.Query, "") + "\n) q"
 		columns, err := s.resultColumns(ctx, r.From)
 		if err != nil {
 			return nil, nil, fmt.Errorf("run its query: %w", err)

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/lazy"
 )
 
 // mysql is also MariaDB.
@@ -45,7 +45,7 @@ func (mysql) connector(text string, purpose purpose) (driver.Connector, []string
 		query.Del(name)
 	}
 	for name := range query {
-		if secretParameter.MatchString(name) { // The driver would put it in a SET, whose error may repeat it.
+		if secretParameter().MatchString(name) { // The driver would put it in a SET, whose error may repeat it.
 			return nil, nil, fmt.Errorf("it has the unknown parameter %q; write mysql://user:password@host/database",
 				name)
 		}
@@ -246,12 +246,12 @@ func (mysql) tables(ctx context.Context, s *session, schema string) ([]string, e
 }
 
 // collatedCharset finds the character set in a type that columns returned.
-var collatedCharset = regexp.MustCompile(` COLLATE ([a-z0-9]+)_\w+$`)
+var collatedCharset = lazy.Regexp(` COLLATE ([a-z0-9]+)_\w+$`)
 
 func (mysql) charsets(_ context.Context, s *session, columns []Column) ([]*charset, error) {
 	sets, byName := make([]*charset, len(columns)), map[string]*charset{}
 	for i, c := range columns {
-		found := collatedCharset.FindStringSubmatch(c.Declared)
+		found := collatedCharset().FindStringSubmatch(c.Declared)
 		if found == nil || found[1] == "utf8mb4" || c.Type.Kind != column.Text {
 			continue
 		}

@@ -1,12 +1,12 @@
 package sqldb
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/lazy"
 )
 
 // tableName is a table's exact name, without quotes. The schema is empty for the connection's default.
@@ -36,14 +36,14 @@ func (s *session) name(n tableName) string {
 const namePart = `("(?:[^"\x00]|"")+"|` + "`[^`\\x00]+`|[^.\"`\\x00]+)"
 
 var (
-	qualifiedName = regexp.MustCompile(`^(?:` + namePart + `\.)?` + namePart + `$`)
-	plainWord     = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_$#]*$`)
+	qualifiedName = lazy.Regexp(`^(?:` + namePart + `\.)?` + namePart + `$`)
+	plainWord     = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_$#]*$`)
 )
 
 // spellings returns the tables that a job's text may mean: first as the database's SQL would read it, then letter
 // for letter, if that differs.
 func (s *session) spellings(text string) ([]tableName, error) {
-	parts := qualifiedName.FindStringSubmatch(text)
+	parts := qualifiedName().FindStringSubmatch(text)
 	if parts == nil {
 		return nil, fault.Invalidf("%q is not a table's name: write table or schema.table. %s",
 			text, dottedNameAdvice(text))
@@ -73,7 +73,7 @@ func dottedNameAdvice(name string) string {
 
 // foldWord folds a name that could be written without quotes.
 func (s *session) foldWord(name string) string {
-	if plainWord.MatchString(name) {
+	if plainWord().MatchString(name) {
 		return s.fold(name)
 	}
 	return name
@@ -96,13 +96,13 @@ func findName(names []string, name string) int {
 }
 
 var (
-	yamlWord    = regexp.MustCompile(`^\pL[\pL\d_]*$`)
-	yamlKeyword = regexp.MustCompile(`(?i)^(null|true|false)$`)
+	yamlWord    = lazy.Regexp(`^\pL[\pL\d_]*$`)
+	yamlKeyword = lazy.Regexp(`(?i)^(null|true|false)$`)
 )
 
 // inYAML returns a name as advice must spell it, to be pasted into a job file.
 func inYAML(name string) string {
-	if yamlWord.MatchString(name) && !yamlKeyword.MatchString(name) {
+	if yamlWord().MatchString(name) && !yamlKeyword().MatchString(name) {
 		return name
 	}
 	return strconv.Quote(name)

@@ -3,7 +3,6 @@ package sqldb
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/lazy"
 )
 
 // go-ora converts text itself, and writes another character for one that the set lacks. It sends SQL and plain strings
@@ -101,7 +101,7 @@ func (oracle) charsets(ctx context.Context, s *session, columns []Column) ([]*ch
 	return sets, nil
 }
 
-var oracleToken = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?\*/|"[^"]*"|(?i:n)?(?:'[^']*')+|` +
+var oracleToken = lazy.Regexp(`(?s)--[^\n]*|/\*.*?\*/|"[^"]*"|(?i:n)?(?:'[^']*')+|` +
 	`(?i:n?q)'(?:\[.*?\]|\{.*?\}|\(.*?\)|<.*?>|!.*?!|#.*?#|\|.*?\|)'|[\w$#[:^ascii:]]+`)
 
 func (oracle) checkText(ctx context.Context, s *session, text string) error {
@@ -114,7 +114,7 @@ func (oracle) checkText(ctx context.Context, s *session, text string) error {
 	}
 	set := clientCharset(s, database)
 	keeps := roundTrip(set.id, set.id)
-	for _, token := range oracleToken.FindAllString(text, -1) {
+	for _, token := range oracleToken().FindAllString(text, -1) {
 		switch {
 		case strings.HasPrefix(token, "--") || strings.HasPrefix(token, "/*") || keeps(token):
 		case strings.HasSuffix(token, "'"):

@@ -7,7 +7,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/lazy"
 )
 
 type postgres struct{ standard }
@@ -103,12 +103,12 @@ func (postgres) selection(expression string, o origin) string {
 	return expression
 }
 
-var plannedRows = regexp.MustCompile(` rows=(\d+) `)
+var plannedRows = lazy.Regexp(` rows=(\d+) `)
 
 func (postgres) statistics(ctx context.Context, s *session, table *tableName,
 	from string) (found tableStats, err error) {
 	plan, err := s.value(ctx, "EXPLAIN SELECT * FROM "+from)
-	if rows := plannedRows.FindStringSubmatch(plan); rows != nil {
+	if rows := plannedRows().FindStringSubmatch(plan); rows != nil {
 		found.rows, _ = strconv.ParseInt(rows[1], 10, 64)
 	}
 	if err != nil || table == nil {

@@ -2,10 +2,11 @@ package sqldb
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tenon/tenon/job/internal/lazy"
 )
 
 // foreignKeys leaves out a key whose columns don't exist, which SQLite accepts until it is enforced.
@@ -26,13 +27,13 @@ func (sqlite) foreignKeys(ctx context.Context, s *session, table tableName) (key
 	return keys, err
 }
 
-var sqliteToken = regexp.MustCompile(
+var sqliteToken = lazy.Regexp(
 	`(?s)--[^\n]*|/\*.*?\*/|(?:'[^']*')+|(?:"[^"]*")+|\[[^\]]*\]|` + "(?:`[^`]*`)+" + `|[\w$[:^ascii:]]+|\S`)
 
 // sqliteKeyNames returns the names of a table's foreign keys, which only its CREATE TABLE has. They are in the order
 // of their ids, which is from the last to the first.
 func sqliteKeyNames(definition string) (names []string) {
-	tokens := slices.DeleteFunc(sqliteToken.FindAllString(definition, -1), func(token string) bool {
+	tokens := slices.DeleteFunc(sqliteToken().FindAllString(definition, -1), func(token string) bool {
 		return strings.HasPrefix(token, "--") || strings.HasPrefix(token, "/*")
 	})
 	is := func(i int, word string) bool { return i >= 0 && strings.EqualFold(tokens[i], word) }

@@ -3,9 +3,10 @@ package sqldb
 import (
 	"errors"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tenon/tenon/job/internal/lazy"
 )
 
 // SQLitePrefix starts the URL of a SQLite file, whose path follows as it is.
@@ -18,8 +19,8 @@ func IsURL(url string) bool {
 }
 
 var (
-	secretParameter     = regexp.MustCompile(`(?i)pass(word)?$|passwd|pass(word )?hash|pwd|secret|token$`)
-	credentialParameter = regexp.MustCompile(`(?i)user|pass|pwd|secret|token|key|cert|wallet`)
+	secretParameter     = lazy.Regexp(`(?i)pass(word)?$|passwd|pass(word )?hash|pwd|secret|token$`)
+	credentialParameter = lazy.Regexp(`(?i)user|pass|pwd|secret|token|key|cert|wallet`)
 )
 
 // serverURL is a URL cut into its parts, which are still percent-encoded.
@@ -79,7 +80,7 @@ func Redact(url string) string {
 		return u.scheme + "://..."
 	}
 	kept := slices.DeleteFunc(u.parameters, func(p string) bool {
-		return credentialParameter.MatchString(parameterName(p))
+		return credentialParameter().MatchString(parameterName(p))
 	})
 	return strings.TrimSuffix(u.scheme+"://"+u.place+"?"+strings.Join(kept, "&"), "?")
 }
@@ -90,7 +91,7 @@ func HasPassword(url string) bool {
 	_, password, _ := strings.Cut(u.credentials, ":")
 	return err != nil || password != "" || slices.ContainsFunc(u.parameters, func(p string) bool {
 		_, value, _ := strings.Cut(p, "=")
-		return value != "" && secretParameter.MatchString(parameterName(p))
+		return value != "" && secretParameter().MatchString(parameterName(p))
 	})
 }
 
