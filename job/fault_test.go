@@ -21,7 +21,7 @@ import (
 	"github.com/tenon/tenon/storage"
 )
 
-var schedules = flag.Uint64("schedules", 200, "how many random schedules of faults to run, with held records and without")
+var schedules = flag.Uint64("schedules", 200, "how many random schedules to run, with held records and without")
 
 const (
 	lakeWork = "s3://lake/work/"

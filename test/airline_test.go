@@ -15,6 +15,9 @@ var manyTasks = []string{
 	"--set=tuning.join=sort-merge", "--set=tuning.splitSize=100Ki", "--set=tuning.partitionSize=400Ki",
 }
 
+// tooManyToHold, after manyTasks, has a run write each of its records at once.
+const tooManyToHold = "--set=tuning.splitSize=30Ki"
+
 func checkFlights(t *testing.T, result *job.Result, folder string) {
 	t.Helper()
 	tasks := 0
@@ -60,10 +63,15 @@ func testAirlineInS3(t *testing.T, tenon program) {
 }
 
 func testKilledAndResumed(t *testing.T, tenon program) {
+	killAndResume(t, tenon)
+	killAndResume(t, tenon, tooManyToHold)
+}
+
+func killAndResume(t *testing.T, tenon program, settings ...string) {
 	server := testenv.MinIO(t)
 	bucket := server.Bucket(t)
 	tenon = tenon.with("OUT=" + bucket + "out/")
-	args := append(airlineInS3(t, server, bucket), "--run=night")
+	args := append(airlineInS3(t, server, bucket), append(settings, "--run=night")...)
 	for _, stage := range []string{"map-", "reduce"} {
 		command := tenon.command("run", args...)
 		log, err := command.StderrPipe()

@@ -93,7 +93,7 @@ func testFaultyS3(t *testing.T, tenon program) {
 	tenon = tenon.with(testenv.EndpointEnv(front.URL)...).with("OUT=" + bucket + "out/")
 
 	var out, messages strings.Builder
-	command := tenon.command("run", append(args, "--json")...)
+	command := tenon.command("run", append(args, tooManyToHold, "--json")...)
 	command.Stdout, command.Stderr = &out, &messages
 	check(t, command.Start())
 	ended := make(chan error, 1)

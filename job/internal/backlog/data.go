@@ -11,8 +11,8 @@ import (
 // blockBytes is the size of all but an object's last block, so that it grows without being copied.
 const blockBytes = 64 << 10
 
-// DataBytes returns how much of a Store's bytes may be data. The rest is kept for records.
-func DataBytes(bytes int) int { return bytes - bytes/8 }
+// dataBytes returns how much of a Store's bytes may be data. The rest is kept for records.
+func dataBytes(bytes int) int { return bytes - bytes/8 }
 
 // Write implements storage.Store.
 func (s *Store) Write(ctx context.Context, url string, memory int) (storage.Writer, error) {
@@ -28,7 +28,7 @@ func (s *Store) Write(ctx context.Context, url string, memory int) (storage.Writ
 func (s *Store) reserve(bytes int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if bytes > 0 && (s.ended || s.bytes+bytes > DataBytes(s.options.Bytes)) {
+	if bytes > 0 && (s.ended || s.bytes+bytes > dataBytes(s.options.Bytes)) {
 		return false
 	}
 	s.bytes += bytes

@@ -22,7 +22,7 @@ func (w *worker) scan(name string, fields []int, bounds []column.Bound, to opera
 			return err
 		}
 		accounts := []*memory.Account{account}
-		if pools := w.scannersAhead(account); pools != nil {
+		if pools := w.scannersAhead(account, len(fields)); pools != nil {
 			accounts = nil
 			for _, pool := range pools {
 				accounts = append(accounts, pool.Account("the scan of "+name, physical.ScanBytes))

@@ -14,8 +14,8 @@ import (
 // in the worker's, it could make an operator spill while another scanner is using that.
 
 // scannersAhead reserves the memory of as many scanners as are worth having, and returns a pool for each, or none.
-func (w *worker) scannersAhead(account *memory.Account) (pools []*memory.Pool) {
-	const mostScanners, decodingBytes = 6, 12 << 20
+func (w *worker) scannersAhead(account *memory.Account, columns int) (pools []*memory.Pool) {
+	const mostScanners, leastBytes, bytesPerColumn = 6, 6 << 20, 512 << 10
 	var fetched, stored int64
 	for _, piece := range w.pieces {
 		fetched, stored = max(fetched, piece.Split.Fetched), max(stored, piece.Split.Bytes)
@@ -25,7 +25,7 @@ func (w *worker) scannersAhead(account *memory.Account) (pools []*memory.Pool) {
 	if fetched == 0 || isShort || w.Table.Speculative || w.Stage.StopsEarly() {
 		return nil
 	}
-	each := int(min(decodingBytes+2*stored, physical.ScanBytes))
+	each := int(min(leastBytes+bytesPerColumn*int64(columns)+stored, physical.ScanBytes))
 	count := min(mostScanners, (len(w.pieces)+w.workers-1)/w.workers, w.pool.Free()/2/each)
 	for ; count > 1; count-- {
 		if account.TryResize(account.Held() + count*each) {

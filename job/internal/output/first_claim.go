@@ -7,11 +7,11 @@ import (
 	"github.com/tenon/tenon/storage"
 )
 
-// Most outputs are folders that are empty and have never been claimed, and for those Publish has a short way. If claim 1
-// can be created, no run had begun to publish when the folder was found empty, and this run has no outcome. There is
-// no _SUCCESS and no old file to delete, so there is no step that must first look whether it has come too late.
+// Most outputs are empty folders that have never been claimed, and for those Publish has a short way. If claim 1 can be
+// created, no run had begun to publish when the folder was found empty, and this run has no outcome. There is no
+// _SUCCESS and no old file to delete, so there is no step that must first look whether it has come too late.
 
-// suitsFirstClaim writes nothing. After an error it returns false: the long way meets that again, and knows its meaning.
+// suitsFirstClaim writes nothing. After an error it returns false: the long way meets that again, and reports it.
 func (c claims) suitsFirstClaim(ctx context.Context, record claim) bool {
 	if !record.isFolder() || !record.staysInside() || len(record.Complete) > parallelRequests {
 		return false

@@ -14,12 +14,41 @@ func (p *Planner) placement(target table.Target) physical.Placement {
 	}
 }
 
-// fixedRequests returns the requests that a run makes whatever its stages, once its tables are open.
-func (p *Planner) fixedRequests(target table.Target) (r storage.Requests) {
-	if storage.IsRemote(p.job.Work) { // to start, decide, publish and clean up
-		r = storage.Requests{Get: 12, Put: 8, List: 6}
+// requests returns those that a run of some stages makes once its tables are open. It takes a run that may hold its
+// records back to end before it writes them.
+func (p *Planner) requests(start run.QueryState, tables table.Tables, stages []*physical.Forecast) storage.Requests {
+	r := storage.Requests{List: int64(start.Target.CheckListings)}
+	var tasks int
+	var runBytes, files int64
+	for _, f := range stages {
+		tasks, files = tasks+len(f.Tasks), files+f.Files
+		for _, sorted := range f.Output.Runs {
+			runBytes += sorted.Size
+		}
 	}
-	r.List += int64(target.CheckListings)
+	placement, holds := p.placement(start.Target), !p.job.Pods && tasks <= run.MostHeldTasks
+	if placement.RemoteWork { // to start, decide, publish and clean up
+		r = r.Plus(storage.Requests{Get: 2, Put: 8, List: 5})
+	}
+	if placement.RemoteOutput {
+		const listedOnce = 64 // The store remembers the parts of so many, from verifying them to completing them.
+		r.Other -= min(files, listedOnce)
+	}
+	if holds && placement.RemoteWork && runBytes < int64(run.HeldBytes(p.job.Resources)) {
+		inMemory := placement
+		inMemory.RemoteWork = false
+		stages = physical.Simulate(start.Rest, p.settings(tables, start.Target), inMemory)
+	}
+	for _, f := range stages {
+		r = r.Plus(f.Requests)
+		switch {
+		case !placement.RemoteWork:
+		case holds:
+			r.Put += f.Files // the records of uploads
+		default:
+			r = r.Plus(taskRecordRequests(f)).Plus(driverRequests(f))
+		}
+	}
 	return r
 }
 
@@ -39,7 +68,7 @@ func driverRequests(f *physical.Forecast) storage.Requests {
 	tasks, runs := int64(len(f.Tasks)), int64(len(f.Output.Runs))
 	deletions := (tasks + runs + 2*f.Files) / keysPerRequest
 	r := storage.Requests{
-		Get: fixed + 2 + tasks + tasks/run.TasksPerPage, Put: fixed + tasks/run.TasksPerPage + runs/run.RunsPerPage,
+		Get: fixed + 1 + tasks + tasks/run.TasksPerPage, Put: fixed + tasks/run.TasksPerPage + runs/run.RunsPerPage,
 		List: 1 + deletions, Delete: deletions,
 	}
 	if f.Processes() > 1 { // It follows their progress.

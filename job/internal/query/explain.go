@@ -32,18 +32,16 @@ func (p *Planner) Explain(ctx context.Context) (string, error) {
 	for _, field := range start.Target.Fields {
 		fmt.Fprintf(&text, "  %-24s %s\n", field.Name, field.Type)
 	}
-	requests, tasks := opening().Plus(p.fixedRequests(start.Target)), 0
-	for _, f := range physical.Simulate(start.Rest, p.settings(tables, start.Target), p.placement(start.Target)) {
+	stages := physical.Simulate(start.Rest, p.settings(tables, start.Target), p.placement(start.Target))
+	requests, tasks := opening().Plus(p.requests(start, tables, stages)), 0
+	for _, f := range stages {
 		fmt.Fprintf(&text, "\nstage %s, in round %d: %s, giving about %s rows, %s\n",
 			f.Name, f.Round, count(len(f.Tasks), "task"), humanize.Comma(f.Rows),
 			humanize.IBytes(uint64(f.ExpectedBytes())))
 		for _, line := range f.Steps {
 			fmt.Fprintf(&text, "  %s\n", line)
 		}
-		tasks, requests = tasks+len(f.Tasks), requests.Plus(f.Requests)
-		if storage.IsRemote(p.job.Work) {
-			requests = requests.Plus(taskRecordRequests(f)).Plus(driverRequests(f))
-		}
+		tasks += len(f.Tasks)
 	}
 	fmt.Fprintf(&text, "\nabout %s (a pod each on Kubernetes); S3 requests: %s GET, %s PUT and %s other, for $%.4f\n",
 		count(tasks, "task"), humanize.Comma(requests.Get), humanize.Comma(requests.Put),

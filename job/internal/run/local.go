@@ -21,8 +21,8 @@ type Progress struct {
 	Fraction    float64
 }
 
-// RunLocally runs all tasks of a round's stages in this process. It calls onProgress, from one goroutine at a time, when
-// a stage starts, whenever a task has finished, and a few times a second.
+// RunLocally runs all tasks of a round's stages in this process. It calls onProgress, from one goroutine at a time,
+// when a stage starts, whenever a task has finished, and a few times a second.
 func (j *Job) RunLocally(ctx context.Context, stages []Stage, onProgress func(Stage, Progress)) error {
 	var reporting sync.Mutex
 	run := func(ctx context.Context, stage Stage, resources physical.Resources) error {
@@ -40,9 +40,9 @@ func (j *Job) RunLocally(ctx context.Context, stages []Stage, onProgress func(St
 	return err
 }
 
-func (j *Job) runStage(ctx context.Context, stage Stage, resources physical.Resources, onProgress func(Progress)) error {
+func (j *Job) runStage(ctx context.Context, stage Stage, r physical.Resources, onProgress func(Progress)) error {
 	onProgress(Progress{})
-	worker := NewWorker(j.Store, stage.Folder, resources, j.Databases)
+	worker := NewWorker(j.Store, stage.Folder, r, j.Databases)
 	worker.backlog, worker.memoryLimit = j.backlog, j.Resources.Memory
 	finished, ended := make(chan struct{}), make(chan error)
 	go func() { ended <- worker.runAll(ctx, stage.Tasks, finished) }()
@@ -63,7 +63,8 @@ func (j *Job) runStage(ctx context.Context, stage Stage, resources physical.Reso
 func (w *Worker) runAll(ctx context.Context, tasks int, finished chan<- struct{}) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
-	for range min(w.resources.CPUs+1, tasks) { // One task more than there are cores keeps them busy while another commits.
+	// One task more than there are cores keeps them busy while another commits.
+	for range min(w.resources.CPUs+1, tasks) {
 		group.Go(func() error {
 			for index := int(next.Add(1)) - 1; index < tasks; index = int(next.Add(1)) - 1 {
 				if err := ctx.Err(); err != nil {
