@@ -18,12 +18,14 @@ type rule func(*logical.Plan, table.Tables)
 
 // rules run in this order.
 func rules() []rule {
-	return slices.Concat([]rule{dropUnseenSorts, shareWithQueries, shareChangingTables}, rulesThatSaveWork,
-		[]rule{numberJoins, joinWindowTotals, splitDistinct, pruneColumns, hoistInvariants, limitSorts, nameColumns})
+	return slices.Concat([]rule{dropUnseenSorts, shareWithQueries, shareChangingTables}, rulesThatSaveWork, []rule{
+		numberJoins, joinWindowTotals, splitDistinct, pruneColumns, hoistInvariants, limitSorts,
+		limitWindows, nameColumns,
+	})
 }
 
 // rulesThatSaveWork are those without which the costs of two plans can't be compared.
-var rulesThatSaveWork = []rule{decorrelate, pushFilters, orderJoins, findJoinKeys, pruneColumns}
+var rulesThatSaveWork = []rule{decorrelate, pushFilters, pruneColumns, orderJoins, findJoinKeys, pruneColumns}
 
 // Optimize returns a plan with the same outputs.
 func Optimize(bound *logical.Plan, tables table.Tables) *logical.Plan {

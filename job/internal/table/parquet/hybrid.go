@@ -39,13 +39,19 @@ func (h *hybridDecoder) read(dst []uint32) error {
 		case h.groups > 0:
 			h.unpack(h.group[:])
 			h.held = packedGroup
-		case !h.nextRun():
-			return damaged("a page's levels or indices end too soon")
+		default:
+			var used int
+			n, used = expandRuns(dst, h.data, h.width)
+			if h.data = h.data[used:]; used == 0 && !h.nextRun() {
+				return errShortRuns()
+			}
 		}
 		dst = dst[n:]
 	}
 	return nil
 }
+
+func errShortRuns() error { return damaged("a page's levels or indices end too soon") }
 
 // run returns how many of the next values are known, without unpacking any, to equal value.
 func (h *hybridDecoder) run(value uint32) int {
@@ -56,7 +62,7 @@ func (h *hybridDecoder) run(value uint32) int {
 }
 
 func (h *hybridDecoder) unpack(dst []uint32) {
-	bitpack.Unpack(dst, h.data[:cap(h.data)], uint(h.width))
+	unpackGroups(dst, h.data, h.width)
 	h.groups -= len(dst) / packedGroup
 	h.data = h.data[min(len(dst)/packedGroup*h.width, len(h.data)):]
 }
@@ -71,9 +77,8 @@ func (h *hybridDecoder) nextRun() bool {
 	case header&1 == 0 && len(data) < valueBytes:
 		return false
 	case header&1 == 0:
-		var value [4]byte
-		copy(value[:], data[:valueBytes])
-		h.value, h.repeats, data = binary.LittleEndian.Uint32(value[:]), count, data[valueBytes:]
+		h.value = binary.LittleEndian.Uint32(data[:4]) & (1<<(8*valueBytes) - 1)
+		h.repeats, data = count, data[valueBytes:]
 	case h.width == 0:
 		h.value, h.repeats = 0, count*packedGroup
 	default:

@@ -70,9 +70,9 @@ type buffers struct {
 }
 
 const (
-	// The limits of how much of a chunk is read, and decompressed, at once.
+	// The limits of how much of a chunk is read, and decompressed, at once. Larger steps would only touch more memory.
 	leastStep    = 8 << 10
-	greatestStep = 256 << 10
+	greatestStep = 128 << 10
 	// mostScanBytes is the memory beyond which larger buffers make a scan no faster.
 	mostScanBytes = 48 << 20
 )
@@ -114,7 +114,7 @@ func (s *Scanner) dropBuffers() {
 	s.meter.Trim()
 }
 
-// Scan emits a selection's rows in order. Text and bytes that are stored with a dictionary keep it.
+// Scan emits a selection's rows in order. Columns that are stored with a dictionary keep it, unless they are nested.
 //
 // Faults in the file are fault.Invalid, and may be found after some of the faulty rows were emitted. The errors of r
 // and emit are passed on.

@@ -31,8 +31,8 @@ func extendFixed(v *column.Vector, count, length int) []byte {
 	}
 	start := len(v.Data)
 	ends := extendOffsets(v, count)
-	for i := range ends {
-		ends[i] = uint32(start + (i+1)*length)
+	for i, end := 0, start+length; i < len(ends); i, end = i+1, end+length {
+		ends[i] = uint32(end)
 	}
 	v.Data = lengthen(v.Data, count*length)
 	return v.Data[start:]
@@ -87,7 +87,17 @@ func (d plainBytesDecoder) decode(dst *column.Vector, count, limit int) error {
 }
 
 // splitValues copies the values that are whole in src to dst from position d, until ends is full. Both have slack.
+// dst has room for all of src.
 func splitValues(dst []byte, d int, ends []uint32, src []byte) (count, end int) {
+	end = d
+	if hasAVX2 {
+		count, end = splitValuesAVX2(dst, d, ends, src)
+	}
+	more, end := splitValuesPortable(dst, end, ends[count:], src[end-d+4*count:])
+	return count + more, end
+}
+
+func splitValuesPortable(dst []byte, d int, ends []uint32, src []byte) (count, end int) {
 	to, from := base(dst), base(src)
 	s := 0
 	for i := range ends {
@@ -108,18 +118,10 @@ func splitValues(dst []byte, d int, ends []uint32, src []byte) (count, end int) 
 }
 
 // booleanDecoder reads booleans, which are a hybrid of width 1. PLAIN ones are a single packed run without its header.
-type booleanDecoder struct {
-	bits    hybridDecoder
-	scratch []uint32
-}
+type booleanDecoder struct{ bits hybridDecoder }
 
 func (d *booleanDecoder) decode(dst *column.Vector, count, _ int) error {
-	d.scratch = column.Sized(d.scratch, count)
-	err := d.bits.read(d.scratch)
-	out := column.Extend[bool](dst, count)
-	for i, bit := range d.scratch {
-		out[i] = bit != 0
-	}
+	_, err := d.bits.readFlags(column.Extend[bool](dst, count), false)
 	return err
 }
 
