@@ -83,11 +83,8 @@ func addWords(sums []column.Int128, empty []uint8, groups []uint32, values []int
 			*column.At(empty, group) &= null
 		}
 	case len(sums) == 1:
-		sum := sums[0]
-		for _, value := range values {
-			addWord(&sum, value)
-		}
-		sums[0], empty[0] = sum, empty[0]&uint8(1-min(len(values), 1))
+		sums[0], _ = sums[0].Add(total(values))
+		empty[0] &= uint8(1 - min(len(values), 1))
 	case len(empty) < len(values) && !slices.Contains(empty, 1):
 		for row, value := range values {
 			addWord(column.At(sums, int(groups[row])), value)
@@ -98,6 +95,21 @@ func addWords(sums []column.Int128, empty []uint8, groups []uint32, values []int
 			*column.At(empty, int(groups[row])) = 0
 		}
 	}
+}
+
+// total adds the upper halves of fewer than 2^31 values apart from the whole ones, and so needs no carries.
+func total(values []int64) column.Int128 {
+	var wrapped, upper int64
+	for ; len(values) >= 4; values = values[4:] {
+		wrapped += values[0] + values[1] + values[2] + values[3]
+		upper += values[0]>>32 + values[1]>>32 + values[2]>>32 + values[3]>>32
+	}
+	for _, value := range values {
+		wrapped, upper = wrapped+value, upper+value>>32
+	}
+	sum := column.Int128{Lo: uint64(upper << 32), Hi: upper >> 32}
+	addWord(&sum, wrapped-upper<<32)
+	return sum
 }
 
 func addWord(sum *column.Int128, value int64) {

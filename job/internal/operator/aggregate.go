@@ -93,6 +93,9 @@ func (t *groupTable) prepare(b *column.Batch) {
 		t.fresh.SetSelection(t.novel, rows)
 		t.novel, t.isCached = &t.fresh, true
 	}
+	if t.packer != nil {
+		t.novel = t.packer.pack(t.novel)
+	}
 	t.novel = t.novel.Flat()
 }
 
@@ -105,14 +108,11 @@ func (t *groupTable) sizeWith() int {
 }
 
 func (t *groupTable) findGroups(rows int) (groups []uint32) {
-	switch keys := t.novel; {
-	case len(t.Keys) == 0:
+	if len(t.Keys) == 0 {
 		return column.Zeros(rows)
-	case keys.Rows == 0:
-	case t.packer != nil:
-		groups = t.lookup.insert(t.index, t.packer.pack(keys))
-	default:
-		groups = t.lookup.insert(t.index, keys)
+	}
+	if t.novel.Rows > 0 {
+		groups = t.lookup.insert(t.index, t.novel)
 	}
 	if t.isCached {
 		return t.cache.finish(groups)

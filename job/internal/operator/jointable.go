@@ -10,6 +10,7 @@ import (
 type JoinTable struct {
 	index  *keyIndex
 	dense  *denseIndex   // in its place, unless nil
+	screen func() screen // nil unless the index never changes
 	rows   *column.Batch // the columns that the join returns or tests
 	widest int
 
@@ -92,15 +93,6 @@ func (t *JoinTable) Add(b *column.Batch) {
 
 // Finish readies the table for probing.
 func (t *JoinTable) Finish() { t.finish(t.index.keys.Rows) }
-
-// find returns the number of each row's key, or absent, in the memory of l.
-func (t *JoinTable) find(l *lookup, keys *column.Batch) []uint32 {
-	if t.dense == nil {
-		return l.find(t.index, keys)
-	}
-	l.numbers = t.dense.find(l.numbers, keys.Columns[0])
-	return l.numbers
-}
 
 func (t *JoinTable) finish(keys int) {
 	t.widest = t.rows.WidestRow()

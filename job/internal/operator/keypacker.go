@@ -29,6 +29,9 @@ type keyPacker struct {
 type packedField struct {
 	value, null bitField
 	coded       *keyIndex // numbers the values, if they vary in length
+
+	source  *column.Dictionary
+	ofEntry []uint32 // the numbers of its values
 }
 
 // bitField is a place in two words.
@@ -78,16 +81,16 @@ func (p *keyPacker) outgrown() bool {
 
 // pack returns a batch of one column, valid until the next call.
 func (p *keyPacker) pack(keys *column.Batch) *column.Batch {
-	p.packed.Rows, p.one.Rows = keys.Rows, keys.Rows
+	p.packed.Rows = keys.Rows
 	words := column.Resize[uint64](p.packed.Columns[0], keys.Rows)
 	clear(words)
 	for i, f := range p.fields {
 		v := keys.Columns[i]
-		switch v.Type.Width() {
-		case 0:
-			p.one.Columns = keys.Columns[i : i+1]
-			putField(words, f.value, p.lookup.insert(f.coded, &p.one))
+		if f.coded != nil {
+			putField(words, f.value, p.number(&p.fields[i], v))
 			continue
+		}
+		switch v = v.Flat(); v.Type.Width() {
 		case 1:
 			putField(words, f.value, column.Values[uint8](v))
 		case 2:
@@ -105,6 +108,34 @@ func (p *keyPacker) pack(keys *column.Batch) *column.Batch {
 		}
 	}
 	return p.packed
+}
+
+// number returns that of each row's value. It looks the entries of a small dictionary up only once.
+func (p *keyPacker) number(f *packedField, v *column.Vector) []uint32 {
+	insert := func(values *column.Vector) []uint32 {
+		p.one.Rows, p.one.Columns = values.Len, append(p.one.Columns[:0], values)
+		return p.lookup.insert(f.coded, &p.one)
+	}
+	d := v.Dictionary()
+	if d == nil || d != f.source && (d.Values.Len > 2*v.Len || d.Values.Size() > mostCodedBytes/2) {
+		return insert(v.Flat())
+	}
+	if d != f.source {
+		null := column.NewVector(v.Type)
+		null.AppendNulls(1)
+		f.source, f.ofEntry = d, append(f.ofEntry[:0], insert(d.Values)...)
+		f.ofEntry = append(f.ofEntry, insert(null)...)
+	}
+	p.codes = column.Sized(p.codes, v.Len)
+	for row, index := range v.Indices() {
+		p.codes[row] = f.ofEntry[index]
+	}
+	for row, null := range v.Nulls {
+		if null {
+			p.codes[row] = f.ofEntry[d.Values.Len]
+		}
+	}
+	return p.codes
 }
 
 // unpack returns the keys, valid until the next call.

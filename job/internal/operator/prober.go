@@ -18,7 +18,7 @@ type prober struct {
 	emit   column.Emit
 	table  *JoinTable
 	keys   *picker
-	lookup lookup
+	finder finder
 	count  JoinCount
 
 	result, tested *pairing
@@ -114,7 +114,7 @@ func (p *prober) join(b *column.Batch) error {
 // match emits a batch's pairs, and notes which rows had one.
 func (p *prober) match(b *column.Batch) error {
 	t := p.table
-	numbers := t.find(&p.lookup, p.keys.pick(b).Flat())
+	numbers := p.finder.find(t, p.keys.pick(b).Flat())
 	for _, at := range p.spec.Strict {
 		for row, null := range column.Cast[uint8](b.Columns[at].Nulls) {
 			numbers[row] |= absent * uint32(null)

@@ -77,6 +77,7 @@ func (b *TableBuilder) Finish(goroutines int) *JoinTable {
 	}
 	if t.dense == nil {
 		b.index(goroutines)
+		t.screen = sync.OnceValue(func() screen { return newScreen(t.index) })
 		t.Finish()
 		return t
 	}
