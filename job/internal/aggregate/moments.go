@@ -145,12 +145,31 @@ func (s *states) add(i int, other pairs) {
 func (m *moments) Update(groups []uint32, args []*column.Vector) {
 	own, ys, xs := statesOf(m.fetch(groups)), args[0], args[len(args)-1]
 	y, x := column.Values[float64](ys), column.Values[float64](xs)
+	counts, means, squares, hasPairs := own[countColumn], own[meanColumn], own[squaresColumn], own.hasPairs()
 	for row, group := range groups {
-		if !ys.IsNull(row) && !xs.IsNull(row) {
-			// The product is 0, but for values that are not finite.
-			own.add(int(group), pairs{spread{1, y[row], 0}, spread{1, x[row], 0}, 0 * x[row] * y[row]})
+		if ys.IsNull(row) || xs.IsNull(row) {
+			continue
+		}
+		counts[group]++
+		count := counts[group]
+		_, yAfter := takeValue(y[row], count, &means[group], &squares[group])
+		if hasPairs {
+			xBefore, _ := takeValue(x[row], count, &own[xMeanColumn][group], &own[xSquaresColumn][group])
+			own[productsColumn][group] += xBefore * yAfter
 		}
 	}
+}
+
+// takeValue is spread.with for one value, which makes the count. It returns the value's distance from the mean, before
+// and after.
+func takeValue(value, count float64, mean, squares *float64) (before, after float64) {
+	before = value - *mean
+	*mean += before / count
+	after = value - *mean
+	if count > 1 { // One value has no spread, even if it is not finite.
+		*squares += before * after
+	}
+	return before, after
 }
 
 func (m *moments) Merge(groups []uint32, state []*column.Vector) {

@@ -15,6 +15,7 @@ const SortBytesPerRow = 16
 // number, and settles ties with the next 32 bits of the key that differ.
 type rowSorter struct {
 	words, scratch []uint64
+	places         [fetchRows]uint32
 }
 
 // sort returns the numbers of the rows in order, valid until the next call.
@@ -39,24 +40,50 @@ func (s *rowSorter) sort(layout Layout, b *column.Batch) []uint32 {
 
 // sortTies sorts each stretch of words with one upper half, whose keys are known to agree up to depth.
 func (s *rowSorter) sortTies(words []uint64, keys *column.Vector, depth int) {
-	for len(words) > 0 {
-		end := 1
-		for end < len(words) && words[end]>>32 == words[0]>>32 {
+	fetched := 0
+	if len(words) <= fetchRows { // The caller has just read these keys.
+		fetched = len(words)
+	}
+	for start, end := 0, 1; start < len(words); start, end = end, end+1 {
+		for end < len(words) && words[end]>>32 == words[start]>>32 {
 			end++
 		}
-		if end > 1 {
-			s.sortByKey(words[:end], keys, depth)
+		if end == start+1 {
+			continue
 		}
-		words = words[end:]
+		if end > fetched {
+			fetched = start + s.fetch(words[start:], keys, depth)
+		}
+		s.sortByKey(words[start:end], keys, depth)
 	}
+}
+
+const fetchRows = 256
+
+// fetch starts to load the keys of the first few words, and returns how many those are.
+func (s *rowSorter) fetch(words []uint64, keys *column.Vector, depth int) int {
+	places := s.places[:min(len(words), fetchRows)]
+	for i := range places {
+		places[i] = uint32(words[i])
+	}
+	column.Prefetch(keys.Offsets, places)
+	for i, row := range places {
+		places[i] = keys.Offsets[row] + uint32(depth)
+	}
+	column.Prefetch(keys.Data, places)
+	return len(places)
 }
 
 func (s *rowSorter) sortByKey(words []uint64, keys *column.Vector, depth int) {
 	common := keys.Bytes(int(uint32(words[0])))
 	whole := len(common)
-	for _, word := range words[1:] {
+	isLong := len(words) > fetchRows
+	for i, word := range words {
 		if len(common) == depth {
 			break
+		}
+		if isLong && i%fetchRows == 0 {
+			s.fetch(words[i:], keys, depth)
 		}
 		common = common[:agreeing(common, keys.Bytes(int(uint32(word))), depth)]
 	}
@@ -65,6 +92,9 @@ func (s *rowSorter) sortByKey(words []uint64, keys *column.Vector, depth int) {
 	}
 	depth = len(common)
 	for i, word := range words {
+		if isLong && i%fetchRows == 0 {
+			s.fetch(words[i:], keys, depth)
+		}
 		next := keys.Bytes(int(uint32(word)))[depth:]
 		if len(next) < 4 {
 			var padded [4]byte
