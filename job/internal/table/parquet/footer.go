@@ -45,8 +45,18 @@ type source struct {
 // ReadFooter reads the footer of a file of the given size, and reserves its memory until Close. A field that can't be
 // read fails only when it is scanned.
 func ReadFooter(r io.ReaderAt, size int64, account *memory.Account) (*Footer, error) {
+	return readFooter(r, size, account, footerUse{})
+}
+
+// footerUse says what reading a footer can spare.
+type footerUse struct {
+	local    bool // a second read is cheaper than guessing the footer's length
+	onlyScan bool // the sizes and varieties are not wanted
+}
+
+func readFooter(r io.ReaderAt, size int64, account *memory.Account, use footerUse) (*Footer, error) {
 	f := &Footer{meter: meter{Meter: memory.NewMeter(account, nil)}}
-	d := &footerDecoder{footer: f}
+	d := &footerDecoder{footer: f, footerUse: use}
 	err := d.open(r, size)
 	if err == nil {
 		err = d.decode()

@@ -30,6 +30,7 @@ func footerStep(m *meter) int { return min(max(m.Share()/16, tailBytes), greates
 // footerDecoder makes a Footer in one pass.
 type footerDecoder struct {
 	chunkDecoder
+	footerUse
 	footer   *Footer
 	metadata fileMetadata // without its row groups
 }
@@ -39,8 +40,11 @@ func (d *footerDecoder) open(r io.ReaderAt, size int64) error {
 	if size < int64(len(magic)+trailerBytes) {
 		return fault.Invalidf("%d bytes are too few for a Parquet file; remove it, or write it again", size)
 	}
-	f := d.footer
-	tail, err := grow(&f.meter, []byte(nil), int(min(size, tailBytes)))
+	f, guess := d.footer, min(size, tailBytes)
+	if d.local {
+		guess = int64(trailerBytes)
+	}
+	tail, err := grow(&f.meter, []byte(nil), int(guess))
 	if err == nil {
 		err = readAt(r, tail, size-int64(len(tail)))
 	}
@@ -176,6 +180,9 @@ func (d *footerDecoder) groups() {
 		}
 		group := Group{encoded: extent{start: d.offset()}}
 		rows, chunks := d.rowGroup(f.leaves, func(leaf int) {
+			if d.onlyScan {
+				return
+			}
 			d.bounds = d.bounds[:0]
 			d.chunk(&entry)
 			field := fieldOf[leaf]

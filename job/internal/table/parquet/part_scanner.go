@@ -47,7 +47,7 @@ func (s *partScanner) Scan(file fileformat.File, state table.Opaque, project fil
 		}
 		r, remote = bytes.NewReader(s.smallFile), false
 	}
-	if err := s.readFooter(r, file.Object); err != nil {
+	if err := s.readFooter(r, file.Object, remote); err != nil {
 		return report, err
 	}
 	if p[1] > len(s.footer.Groups) {
@@ -71,7 +71,7 @@ func (s *partScanner) Scan(file fileformat.File, state table.Opaque, project fil
 	return report, err
 }
 
-func (s *partScanner) readFooter(r io.ReaderAt, file store.Object) error {
+func (s *partScanner) readFooter(r io.ReaderAt, file store.Object, remote bool) error {
 	if s.footerOf == file {
 		return nil
 	}
@@ -79,10 +79,11 @@ func (s *partScanner) readFooter(r io.ReaderAt, file store.Object) error {
 		s.footer.Close()
 		s.footer, s.footerOf = nil, store.Object{}
 	}
-	footer, err := ReadFooter(r, file.Size, s.account)
+	use := footerUse{local: !remote, onlyScan: true}
+	footer, err := readFooter(r, file.Size, s.account, use)
 	if errors.Is(err, memory.ErrExhausted) {
 		s.groups.dropBuffers()
-		footer, err = ReadFooter(r, file.Size, s.account)
+		footer, err = readFooter(r, file.Size, s.account, use)
 	}
 	if err != nil {
 		return err

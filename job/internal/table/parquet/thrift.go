@@ -98,6 +98,10 @@ func (t *thriftReader) byte() byte {
 }
 
 func (t *thriftReader) uvarint() (value uint64) {
+	if value, n := binary.Uvarint(t.buffer[t.next:]); n > 0 {
+		t.next += n
+		return value
+	}
 	for shift := 0; shift < 7*binary.MaxVarintLen64; shift += 7 {
 		b := t.byte()
 		value |= uint64(b&0x7F) << shift
@@ -247,8 +251,14 @@ func (t *thriftReader) elements() iter.Seq[int] {
 
 // skip passes the next value, unless that is read already.
 func (t *thriftReader) skip() {
+	if t.kind != thriftStop {
+		t.skipValue()
+	}
+}
+
+func (t *thriftReader) skipValue() {
 	switch t.kind {
-	case thriftStop, thriftTrue, thriftFalse:
+	case thriftTrue, thriftFalse:
 	case thriftByte:
 		t.byte()
 	case thriftI16, thriftI32, thriftI64:
@@ -260,11 +270,58 @@ func (t *thriftReader) skip() {
 	case thriftList:
 		t.elements()(func(int) bool { return true })
 	case thriftStruct:
-		t.fields(0)(func(int) bool { return true })
+		if end := endOfStruct(t.buffer, t.next, min(quickDepth, maxDepth-t.depth)); end <= len(t.buffer) {
+			t.next = end
+		} else {
+			t.fields(0)(func(int) bool { return true })
+		}
 	default: // Parquet has no sets or maps
 		t.refuse()
 	}
 	t.kind = thriftStop
+}
+
+// quickDepth is as deep as the description of a chunk goes.
+const quickDepth = 5
+
+// endOfStruct is a quicker skip for the bulk of a footer. For a struct that is unusual, damaged or not all in data, it
+// returns a position beyond that.
+func endOfStruct(data []byte, at, depth int) int {
+	for depth > 0 && at < len(data) {
+		header := data[at]
+		if header == thriftStop {
+			return at + 1
+		}
+		if header>>4 == 0 {
+			break
+		}
+		at = endOfValue(data, at+1, header&15, depth-1)
+	}
+	return len(data) + 1
+}
+
+func endOfValue(data []byte, at int, kind byte, depth int) int {
+	switch {
+	case kind == thriftTrue || kind == thriftFalse:
+		return at
+	case at >= len(data):
+	case kind >= thriftI16 && kind <= thriftI64:
+		if _, n := binary.Uvarint(data[at:]); n > 0 {
+			return at + n
+		}
+	case kind == thriftBinary && data[at] < 0x80:
+		return at + 1 + int(data[at])
+	case kind == thriftStruct:
+		return endOfStruct(data, at, depth)
+	case kind == thriftList && depth > 0 && data[at]>>4 < 15 && data[at]&15 >= thriftI16:
+		header := data[at]
+		at++
+		for range header >> 4 {
+			at = endOfValue(data, at, header&15, depth-1)
+		}
+		return at
+	}
+	return len(data) + 1
 }
 
 // appendListHeader starts a list of structs.
