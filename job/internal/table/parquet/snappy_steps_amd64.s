@@ -2,8 +2,8 @@
 #include "textflag.h"
 
 // Decoding element by element waits for each tag to find the next, and can't predict its kind. So this goes in steps:
-// a copy, with the literal before it if there is one of up to 15 bytes. It first works out, 32 positions at a time, what
-// the step would be that started at each position of a window of the input. Then a step waits only for one load.
+// a copy, with the literal before it if there is one of up to 15 bytes. For a window of the input, it first works out
+// the step that would start at each position, 32 at a time. Then a step waits only for one load.
 //
 // The frame has these arrays, with an entry for each position. Where no step can start, the distance is 0.
 #define WINDOW 768
@@ -23,7 +23,7 @@
 	VMOVD        AX, x      \
 	VPBROADCASTB x, y
 
-// COPY_BYTE loads one of the bytes of each position's copy. Y2 and Y3 say where that lies, in these 16 bytes or the next.
+// COPY_BYTE loads a byte of each position's copy. Y2 and Y3 say where that lies, in these 16 bytes or the next.
 #define COPY_BYTE(offset, y) \
 	VMOVDQU offset(AX), y       \
 	VMOVDQU (offset+16)(AX), Y6 \

@@ -1,7 +1,7 @@
 #include "textflag.h"
 
-// Few values are longer than the 96 bytes that are copied whatever the length, so the branch is well predicted. It stops
-// that far before the end of src.
+// Few values are longer than the 96 bytes that are copied whatever the length, so the branch is well predicted.
+// It stops that far before the end of src.
 //
 // DI dst    DX the position in it    SI input    R9 its last safe position    R8 ends    CX their count    BX the row
 //

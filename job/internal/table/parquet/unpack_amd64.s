@@ -1,7 +1,8 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// The kernels have DI output and SI input. Those for numbers have R10 the width and R11 the start of a group's second half.
+// The kernels have DI output and SI input. Those for numbers have R10 the width, and R11 the start of a group's
+// second half.
 #define LOAD_PACKING(p) \
 	VMOVDQU      packing_bytes(p), Y13  \
 	VMOVDQU      packing_shifts(p), Y14 \
