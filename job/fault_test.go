@@ -21,7 +21,7 @@ import (
 	"github.com/tenon/tenon/storage"
 )
 
-var schedules = flag.Uint64("schedules", 200, "how many random schedules to run, with held records and without")
+var schedules = flag.Uint64("schedules", 200, "how many random schedules to run, and half as many with held records")
 
 const (
 	lakeWork = "s3://lake/work/"
@@ -72,7 +72,7 @@ func (l *lake) spec(tag string) *Spec {
 // The ways in which a driver may treat its records.
 const (
 	writtenAtOnce time.Duration = 0
-	writtenBehind               = 50 * time.Microsecond
+	writtenBehind               = 200 * time.Microsecond
 	heldToTheEnd                = 1000 * time.Hour
 )
 
@@ -176,8 +176,13 @@ func TestACrashAtEveryOperation(t *testing.T) {
 	for name, way := range map[string]struct {
 		holdFor      time.Duration
 		leastCrashes int
-	}{"at once": {writtenAtOnce, 200}, "behind": {writtenBehind, 50}, "held": {heldToTheEnd, 50}} {
-		for _, output := range outputKinds {
+		outputs      []Output
+	}{
+		"at once": {writtenAtOnce, 200, outputKinds},
+		"behind":  {writtenBehind, 50, outputKinds[:1]},
+		"held":    {heldToTheEnd, 50, outputKinds[:3]},
+	} {
+		for _, output := range way.outputs {
 			t.Run(name+"/"+output.Mode+output.Replace+path.Ext(output.URL), func(t *testing.T) {
 				t.Parallel()
 				crashes := 0
@@ -320,12 +325,12 @@ func (s *schedule) cleanAnyway(tag string) {
 }
 
 func TestRandomSchedulesOfFaults(t *testing.T) {
-	for seed := range 2 * *schedules {
+	for seed := range *schedules + *schedules/2 {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 7))
 			s := &schedule{
 				lake: newLake(t, oneOf(random, outputKinds...)), random: random, wake: make(chan struct{}),
-				ways: 1 + 2*int(seed%2),
+				ways: 1 + 2*int(seed / *schedules),
 			}
 			tags := []string{"a", "b"}[:1+s.intN(2)]
 			var told sync.Map

@@ -61,7 +61,10 @@ func testExplainForecastsRequests(t *testing.T, tenon program) {
 			fmt.Sprintf("{join: sort-merge, splitSize: %d, partitionSize: %d}",
 				2*rowsPerMapper*lineBytes+20, rows*shuffledRowBytes/reducers), rows,
 		},
-		"files": {"SELECT id, name FROM small JOIN names USING (k)", "{}", files * rowsPerFile},
+		"files": { // With fewer tasks, how many records are written would depend on how long the run takes.
+			"SELECT id, name FROM small JOIN names USING (k)",
+			fmt.Sprintf("{splitSize: %d}", files*rowsPerFile/16), files * rowsPerFile,
+		},
 	} {
 		path := writeFile(t, "job.yaml",
 			fmt.Sprintf("tables: {big: %[1]sbig.csv, small: %[1]ssmall/, names: %[1]snames.parquet}\n"+
