@@ -35,8 +35,26 @@ func runTenon(t *testing.T, spec job.Spec, output job.Output, dir string) (folde
 	defer cancel()
 	output.URL = filepath.Join(dir, "out") + "/"
 	spec.Name, spec.Output, spec.Work = "test", &output, filepath.Join(dir, "work")
-	_, err = job.Run(ctx, &spec, job.Options{})
+	var opts job.Options
+	if spec.Tuning.Join != "" && spec.Tuning.SplitSize == 0 {
+		opts.Executor = podExecutor{&spec}
+	}
+	_, err = job.Run(ctx, &spec, opts)
 	return output.URL, err
+}
+
+// podExecutor runs each task from the run's records, so that its plan goes through JSON.
+type podExecutor struct{ spec *job.Spec }
+
+func (e podExecutor) Execute(ctx context.Context, stages []job.Stage, _ func(stage, tasks int)) error {
+	for _, stage := range stages {
+		for index := range stage.Tasks {
+			if err := job.RunTask(ctx, e.spec, stage.Ref, index); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // runDuckDB runs statements in dir, going on after any that fails, and returns the errors that it printed.

@@ -14,6 +14,7 @@ import (
 	"github.com/tenon/tenon/job/internal/backlog"
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/physical"
+	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -221,14 +222,14 @@ func (d *driver) nextRound(ctx context.Context, from QueryState, starts bool) er
 		return err
 	}
 	if round == nil {
-		round, err = d.planRound(ctx, from)
+		own, records, err := d.planRound(ctx, from)
 		if err != nil {
 			return err
 		}
-		own := round
-		own.Starts = starts
-		round, err = createOrGet(ctx, job.Store, url, own)
-		if err != nil {
+		own.Starts, round = starts, own
+		if job.backlog.Holding() && len(records) > 0 {
+			d.handOver(ctx, url, own, records)
+		} else if round, err = writeRound(ctx, job.Store, url, own, records); err != nil {
 			return err
 		}
 		d.fresh = round == own
@@ -237,8 +238,8 @@ func (d *driver) nextRound(ctx context.Context, from QueryState, starts bool) er
 	return nil
 }
 
-// planRound writes the stages' records under a new nonce, as another driver may plan the same round differently.
-func (d *driver) planRound(ctx context.Context, from QueryState) (*roundRecord, error) {
+// planRound puts each stage under a new nonce, as another driver may plan the same round differently.
+func (d *driver) planRound(ctx context.Context, from QueryState) (*roundRecord, []*stageRecord, error) {
 	job, outputs := d.job, d.outputs()
 	round := &roundRecord{QueryState: from}
 	var stages []PlannedStage
@@ -248,41 +249,48 @@ func (d *driver) planRound(ctx context.Context, from QueryState) (*roundRecord, 
 	}
 	if d.tasks > MostHeldTasks {
 		if err := job.backlog.Flush(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	var records []*stageRecord
+	for _, planned := range stages {
+		stage := planned.Plan
+		folder := job.Folder + stagesFolder + stage.Name + "-" + newNonce() + "/"
+		record, err := d.describeStage(ctx, folder, planned, from.Target, outputs)
+		if err != nil {
+			return nil, nil, err
+		}
+		d.planned[folder], records = record, append(records, record)
+		round.Stages = append(round.Stages, Stage{
+			Name: stage.Name, Folder: folder, Tasks: len(stage.Tasks), Pods: stage.Pods,
+			Small: isSmall(record, job.Resources),
+		})
+	}
+	return round, records, nil
+}
+
+// describeStage returns a stage's record, and takes the snapshot and writes the pages of runs that it names.
+func (d *driver) describeStage(
+	ctx context.Context, folder string, planned PlannedStage, target table.Target, outputs map[string]*physical.Output,
+) (record *stageRecord, err error) {
+	job := d.job
+	record = &stageRecord{Work: job.Work, Run: job.Folder, Nonce: d.plan.Nonce, Stage: planned.Plan}
+	record.setTasks(planned.Plan.Tasks)
+	if planned.Writes {
+		record.Target = target
+		// Only the plan tells Clean where rows are pending, and a database doesn't wait for it by itself.
+		if err := job.backlog.Started(ctx); err != nil {
 			return nil, err
 		}
 	}
-	for _, planned := range stages {
-		stage := planned.Plan
-		record := &stageRecord{Work: job.Work, Run: job.Folder, Nonce: d.plan.Nonce, Stage: stage}
-		if planned.Writes {
-			record.Target = from.Target
-			// Only the plan tells Clean where rows are pending, and a database doesn't wait for it by itself.
-			if err := job.backlog.Started(ctx); err != nil {
-				return nil, err
-			}
-		}
-		folder := job.Folder + stagesFolder + stage.Name + "-" + newNonce() + "/"
-		var err error
-		if planned.Table != "" {
-			record.Table, err = d.takeSnapshot(ctx, planned.Table)
-			if err != nil {
-				return nil, err
-			}
-		}
-		record.Reads, err = writeStageInputs(ctx, job.Store, folder, planned, outputs)
+	if planned.Table != "" {
+		record.Table, err = d.takeSnapshot(ctx, planned.Table)
 		if err != nil {
 			return nil, err
 		}
-		if err := writeStage(ctx, job.Store, folder, record, stage.Tasks); err != nil {
-			return nil, err
-		}
-		d.planned[folder] = record
-		round.Stages = append(round.Stages, Stage{
-			Name: stage.Name, Folder: folder, Tasks: len(stage.Tasks), Pods: stage.Pods,
-			Small: isSmall(planned, outputs, job.Resources),
-		})
 	}
-	return round, nil
+	record.Reads, err = writeStageInputs(ctx, job.Store, folder, planned, outputs)
+	return record, err
 }
 
 // outputs returns what the sealed stages have left, by their names.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"runtime/metrics"
@@ -37,6 +38,9 @@ func (j *Job) RunLocally(ctx context.Context, stages []Stage, onProgress func(St
 		collectGarbage(j.Resources)
 		err = run(ctx, left[i], j.Resources)
 	}
+	for _, stage := range stages {
+		err = cmp.Or(err, stage.handover.awaitRecords())
+	}
 	return err
 }
 
@@ -44,6 +48,7 @@ func (j *Job) runStage(ctx context.Context, stage Stage, r physical.Resources, o
 	onProgress(Progress{})
 	worker := NewWorker(j.Store, stage.Folder, r, j.Databases)
 	worker.backlog, worker.memoryLimit = j.backlog, j.Resources.Memory
+	worker.take(stage.handover)
 	finished, ended := make(chan struct{}), make(chan error)
 	go func() { ended <- worker.runAll(ctx, stage.Tasks, finished) }()
 	for done, ticks := 0, time.Tick(time.Second/5); ; {

@@ -87,6 +87,8 @@ type Stage struct {
 	Tasks  int    `json:"tasks"`
 	Pods   int    `json:"pods,omitempty"`  // the most processes that may run its tasks at once, unless 0
 	Small  bool   `json:"small,omitempty"` // it should do with a part of the memory
+
+	handover *handover
 }
 
 // TasksPerPage is how many tasks one record describes.
@@ -226,7 +228,23 @@ func inParallel(ctx context.Context, count int, do func(ctx context.Context, i i
 	return group.Wait()
 }
 
-// writeStage writes a stage's pages, and last the record itself.
+// writeRound writes a round's stages and then the round, and returns the one that stands.
+func writeRound(
+	ctx context.Context, store storage.Store, url string, round *roundRecord, stages []*stageRecord,
+) (*roundRecord, error) {
+	for i, record := range stages {
+		if err := writeStage(ctx, store, round.Stages[i].Folder, record, record.Stage.Tasks); err != nil {
+			return nil, err
+		}
+	}
+	return createOrGet(ctx, store, url, round)
+}
+
+func (r *stageRecord) setTasks(tasks []physical.Task) {
+	r.Count, r.Tasks = len(tasks), tasks[:min(len(tasks), TasksPerPage)]
+}
+
+// writeStage writes the pages of the tasks that were set in a record, and last the record itself.
 func writeStage(
 	ctx context.Context, store storage.Store, folder string, record *stageRecord, tasks []physical.Task,
 ) error {
@@ -238,7 +256,6 @@ func writeStage(
 	if err != nil {
 		return err
 	}
-	record.Count, record.Tasks = len(tasks), page(0)
 	_, err = createOrGet(ctx, store, stageURL(folder), record)
 	return err
 }

@@ -124,6 +124,7 @@ func (d *driver) writeRepair(ctx context.Context, folder string, record stageRec
 			return err
 		}
 	}
+	record.setTasks(tasks)
 	return writeStage(ctx, d.job.Store, folder, &record, tasks)
 }
 

@@ -18,20 +18,21 @@ const (
 )
 
 // isSmall reports whether all that a stage reads is little beside the memory. One that uses a database never is, as
-// the limit on connections is for each stage.
-func isSmall(stage PlannedStage, outputs map[string]*physical.Output, r physical.Resources) bool {
-	bytes := stage.Plan.ExpectedBytes()
-	for _, name := range stage.Inputs {
-		bytes += outputs[name].Bytes()
+// the limit on connections is for each stage. Nor is a speculative scan, which commits a lack of memory as a fault.
+func isSmall(record *stageRecord, r physical.Resources) bool {
+	stage := record.Stage
+	bytes := stage.ExpectedBytes()
+	for _, read := range record.Reads { // Each may be a broadcast table, which gets only a part of the stage's memory.
+		bytes += 2 * physical.TableBytes(read.Rows, read.Bytes(), 0)
 	}
-	for _, task := range stage.Plan.Tasks {
+	for _, task := range stage.Tasks {
 		for _, piece := range task.Pieces {
 			if piece.Split != nil {
 				bytes += piece.Split.Bytes
 			}
 		}
 	}
-	return stage.Plan.Pods == 0 && bytes <= r.Budget()/16
+	return stage.Pods == 0 && !record.Table.Speculative && bytes <= r.Budget()/16
 }
 
 // runSmallStages runs small stages in equal parts of the memory. It returns the others, and any that needed more.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ type Worker struct {
 	databases   Databases
 	meter       exec.Meter
 	backlog     *backlog.Store // if the store is one
+	handover    *handover
 
 	mu      sync.Mutex
 	record  *stageRecord
@@ -48,8 +50,15 @@ func (w *Worker) Close() {
 	}
 }
 
+func (w *Worker) readStage(ctx context.Context) (*stageRecord, error) {
+	if w.handover != nil {
+		return w.handover.record, nil
+	}
+	return get[stageRecord](ctx, w.store, stageURL(w.folder))
+}
+
 func (w *Worker) start(ctx context.Context) error {
-	record, err := get[stageRecord](ctx, w.store, stageURL(w.folder))
+	record, err := w.readStage(ctx)
 	if err != nil {
 		return err
 	}
@@ -124,7 +133,7 @@ func (w *Worker) attemptTask(ctx context.Context, index int) error {
 	a := &attempt{Worker: w, commit: commit}
 	result, err := w.process.Run(ctx, task, exec.Attempt{Nonce: commit.Nonce, NextURL: a.nextURL})
 	commit.Attempt.finish(result, w.memoryLimit)
-	if err != nil {
+	if err = cmp.Or(err, w.handover.awaitRecords()); err != nil {
 		// Whatever this leaves goes when the run ends.
 		_ = a.discard(context.WithoutCancel(ctx))
 		a.recordUnused(ctx, outcomeFailed)
