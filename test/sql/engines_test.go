@@ -25,6 +25,14 @@ var strategies = []string{"auto", "sort-merge", "broadcast", "semi-join"}
 // runTenon runs a job with its work folder and its output below dir, and returns the output's folder.
 func runTenon(t *testing.T, spec job.Spec, output job.Output, dir string) (folder string, err error) {
 	t.Helper()
+	folder, _, err = runForResult(t, spec, output, dir)
+	return folder, err
+}
+
+func runForResult(
+	t *testing.T, spec job.Spec, output job.Output, dir string,
+) (folder string, result *job.Result, err error) {
+	t.Helper()
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("panic: %v\n%s", r, debug.Stack())
@@ -39,8 +47,8 @@ func runTenon(t *testing.T, spec job.Spec, output job.Output, dir string) (folde
 	if spec.Tuning.Join != "" && spec.Tuning.SplitSize == 0 {
 		opts.Executor = podExecutor{&spec}
 	}
-	_, err = job.Run(ctx, &spec, opts)
-	return output.URL, err
+	result, err = job.Run(ctx, &spec, opts)
+	return output.URL, result, err
 }
 
 // podExecutor runs each task from the run's records, so that its plan goes through JSON.
