@@ -51,7 +51,7 @@ func (p pusher) push(n logical.Node, above terms) logical.Node {
 		below, above = above.divide(func(term *expr.Expr) bool {
 			return len(n.Lists) == 1 && cheapToInline(term, defined) && !term.Substitute(defined).IsVolatile()
 		})
-		below = below.substitute(defined)
+		below = below.substitute(defined).settled()
 	case *logical.Aggregate:
 		below, above = above.onKeys(n.Keys)
 	case *logical.Window:

@@ -93,10 +93,12 @@ func (t terms) onKeys(keys []logical.Column) (whole, others terms) {
 func (t terms) substitute(defined map[expr.ID]*expr.Expr) terms {
 	changed := make(terms, len(t))
 	for i, term := range t {
-		changed[i] = settle(term.Substitute(defined))
+		changed[i] = term.Substitute(defined)
 	}
-	return slices.DeleteFunc(changed, expr.Bool(true).Equal)
+	return changed
 }
+
+func (t terms) settled() terms { return slices.DeleteFunc(each(t, settle), expr.Bool(true).Equal) }
 
 // settle returns a condition that is true for the same rows, without the tests that are of constants alone.
 //

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"unsafe"
 
@@ -43,7 +42,7 @@ func (Format) Open(ctx context.Context, o *fileformat.Opener) (fileformat.Conten
 		if file.Size == 0 && traits.NameOf(file.URL) == "" {
 			return footerSummary{}, nil
 		}
-		return summariseFooter(file.ReaderAt, file.Size, account)
+		return summariseFooter(file, account)
 	}
 	err := fileformat.ReadFiles(ctx, o, 0, len(o.Files), read, func(index int, footer footerSummary) error {
 		c.Groups[index] = footer.groups
@@ -74,8 +73,8 @@ func (Format) Open(ctx context.Context, o *fileformat.Opener) (fileformat.Conten
 }
 
 // summariseFooter leaves the summary's memory reserved.
-func summariseFooter(r io.ReaderAt, size int64, account *memory.Account) (footerSummary, error) {
-	footer, err := ReadFooter(r, size, account)
+func summariseFooter(file fileformat.File, account *memory.Account) (footerSummary, error) {
+	footer, err := readFooter(file.ReaderAt, file.Size, account, footerUse{local: !file.IsRemote()})
 	if err != nil {
 		return footerSummary{}, err
 	}
