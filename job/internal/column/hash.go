@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 )
@@ -213,7 +214,9 @@ func appendUnequalBytes(suspects []uint32, a *Vector, aRows []uint32, b *Vector,
 		start, length := a.Offsets[row], a.Offsets[row+1]-a.Offsets[row]
 		equal := length == ends[i]-before
 		before = ends[i]
-		if equal && length > 16 {
+		if equal && length > 16 && length <= 48 {
+			equal = differInThirds(unsafe.Pointer(&a.Data[start]), unsafe.Pointer(&b.Data[starts[i]]), length) == 0
+		} else if equal && length > 16 {
 			equal = bytes.Equal(a.Data[start:][:length], b.Data[starts[i]:][:length])
 		} else if equal {
 			aLo, aHi := shortWords(a.Data[start:], length)
@@ -225,4 +228,13 @@ func appendUnequalBytes(suspects []uint32, a *Vector, aRows []uint32, b *Vector,
 		}
 	}
 	return suspects
+}
+
+// differInThirds compares 16 to 48 bytes, in three pieces that may overlap, with neither a call nor a branch.
+func differInThirds(a, b unsafe.Pointer, length uint32) uint64 {
+	piece := func(at uint32) uint64 {
+		x, y := (*[2]uint64)(unsafe.Add(a, at)), (*[2]uint64)(unsafe.Add(b, at))
+		return x[0] ^ y[0] | (x[1] ^ y[1])
+	}
+	return piece(0) | piece(length/2-8) | piece(length-16)
 }

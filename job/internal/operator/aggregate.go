@@ -33,7 +33,7 @@ type groupTable struct {
 	inputs       []*picker
 	index        *keyIndex
 	lookup       lookup
-	packer       *keyPacker // unless nil, the index holds packed keys
+	packer       packer // unless nil, the index holds packed keys
 	cache        *groupCache
 	accumulators []aggregate.Accumulator // by call
 
@@ -83,11 +83,11 @@ func (t *groupTable) size() int {
 	return size
 }
 
-// prepare starts on a batch. add or flush must follow.
-func (t *groupTable) prepare(b *column.Batch) {
+// prepare starts on a batch. add or flush must follow. It reports false if the packer has given up.
+func (t *groupTable) prepare(b *column.Batch) bool {
 	t.novel, t.isCached = t.keys.pick(b), false
 	if len(t.Keys) == 0 {
-		return
+		return true
 	}
 	if rows, ok := t.cache.start(t.novel); ok {
 		t.fresh.SetSelection(t.novel, rows)
@@ -95,8 +95,10 @@ func (t *groupTable) prepare(b *column.Batch) {
 	}
 	if t.packer != nil {
 		t.novel = t.packer.pack(t.novel)
+		return t.novel != nil
 	}
 	t.novel = t.novel.Flat()
+	return true
 }
 
 // sizeWith returns the most that the table could take with the batch that it is prepared for.

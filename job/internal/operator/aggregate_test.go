@@ -3,6 +3,7 @@ package operator
 import (
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -142,6 +143,38 @@ func BenchmarkProbe(b *testing.B) {
 				}
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N*column.BatchRows), "ns/row")
 			})
+		}
+	}
+}
+
+func TestACombinerPacksNarrowKeysUntilTheyStray(t *testing.T) {
+	types := []column.Type{column.Int64.Type(), column.Text.Type(), column.Date.Type()}
+	for seed := range uint64(8) {
+		rng, difference := rand.New(rand.NewPCG(seed, 2)), map[string]int64{}
+		spec := AggregateSpec{Input: types, Keys: []int{0, 1, 2}, Calls: []AggregateCall{{Step: aggregate.Partial}}}
+		spec.Calls[0].Function, _ = aggregate.Bind("count", aggregate.Call{})
+		c := NewCombiner(spec, memory.NewPool(64<<20).Account("the combiner", 0), emitter(func(b *column.Batch) error {
+			for row, count := range column.Values[int64](b.Columns[3]) {
+				difference[keyOf(b.Columns[:3], row)] -= count
+			}
+			return nil
+		})).(*combiner)
+		least, gap := []int64{math.MinInt64, -9, math.MaxInt64 - 1<<20}[seed%3], int64(1+seed%2*99)
+		var narrow, direct bool
+		for batch := range 70 {
+			b := randomKeys(rng, types, []uint64{1, uint64(5 + batch/60*50), 1})
+			for row := range b.Rows {
+				column.Values[int64](b.Columns[0])[row] = least + gap*rng.Int64N(int64(3000+batch/50*3000))
+				column.Values[int32](b.Columns[2])[row] = rng.Int32N(7) - 3
+				difference[keyOf(b.Columns, row)]++
+			}
+			check(t, c.Push(b))
+			narrow, direct = narrow || c.table.index.codes > 0, direct || c.table.index.direct != nil
+		}
+		check(t, c.Finish())
+		maps.DeleteFunc(difference, func(_ string, count int64) bool { return count == 0 })
+		if len(difference) > 0 || !narrow || direct != (gap == 1) {
+			t.Errorf("seed %d: %d groups have the wrong count; narrow %t, direct %t", seed, len(difference), narrow, direct)
 		}
 	}
 }

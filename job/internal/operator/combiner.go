@@ -17,12 +17,12 @@ type combiner struct {
 	account *memory.Account
 	next    Operator
 
-	limit        int // the size that the table was given room for, or 0 while it grows as it fills
-	triedPacking bool
-	rows         int // taken since the last flush
-	resting      int // rows for which the table stays small, as a large one did not pay
-	trial        trial
-	flushing     bool
+	limit    int // the size that the table was given room for, or 0 while it grows as it fills
+	packings int // that have been tried
+	rows     int // taken since the last flush
+	resting  int // rows for which the table stays small, as a large one did not pay
+	trial    trial
+	flushing bool
 }
 
 // NewCombiner may return a group several times: it passes on its groups, and starts again, whenever its memory is full.
@@ -38,12 +38,16 @@ func (c *combiner) Push(b *column.Batch) error {
 }
 
 func (c *combiner) add(b *column.Batch) error {
-	c.table.prepare(b)
+	if err := c.prepare(b); err != nil {
+		return err
+	}
 	if !c.makeRoom() {
 		if err := c.flushFull(); err != nil {
 			return err
 		}
-		c.table.prepare(b)
+		if err := c.prepare(b); err != nil {
+			return err
+		}
 		if err := c.account.Hold(c.table.sizeWith()); err != nil {
 			return err
 		}
@@ -113,22 +117,43 @@ func (c *combiner) makeRoom() bool {
 	return true
 }
 
-// choosePacking packs the keys of a table that has outgrown the cache, for as long as that pays.
-func (c *combiner) choosePacking() error {
-	t := c.table
-	packer := t.packer
-	if packer != nil && packer.outgrown() {
-		packer = nil
-	} else if !c.triedPacking && t.index.keys.Size() > cacheBytes {
-		packer, c.triedPacking = newKeyPacker(typesAt(t.Input, t.Keys)), true
-	}
-	if packer == t.packer {
+// prepare goes back to the keys as they are, if the packer gives up.
+func (c *combiner) prepare(b *column.Batch) error {
+	if c.table.prepare(b) {
 		return nil
 	}
+	err := c.startWith(nil)
+	c.table.prepare(b)
+	return err
+}
+
+// choosePacking packs the keys of a table that has outgrown the cache: narrowly, then with more room, and then whole.
+func (c *combiner) choosePacking() error {
+	t, margins := c.table, [...]float64{0.125, 7}
+	if t.packer != nil || t.size() < 2*cacheBytes {
+		return nil
+	}
+	for c.packings < len(margins) {
+		c.packings++
+		if narrow := newNarrowPacker(t.index.keys, margins[c.packings-1]); narrow != nil {
+			return c.startWith(narrow)
+		}
+	}
+	if c.packings == len(margins) {
+		c.packings++
+		if whole := newKeyPacker(typesAt(t.Input, t.Keys)); whole != nil {
+			return c.startWith(whole)
+		}
+	}
+	return nil
+}
+
+// startWith flushes the table, and starts one whose keys a packer packs, unless that is nil.
+func (c *combiner) startWith(p packer) error {
 	err := c.flush()
-	c.table, c.limit = newGroupTable(t.AggregateSpec), 0
-	if packer != nil {
-		c.table.packer, c.table.index = packer, newKeyIndex([]column.Type{packedType})
+	c.table, c.limit = newGroupTable(c.table.AggregateSpec), 0
+	if p != nil {
+		c.table.packer, c.table.index = p, p.newIndex()
 	}
 	return err
 }
@@ -158,7 +183,7 @@ func (c *combiner) release() error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	c.table, c.limit, c.triedPacking = newGroupTable(c.table.AggregateSpec), 0, false
+	c.table, c.limit, c.packings = newGroupTable(c.table.AggregateSpec), 0, 0
 	return c.account.Resize(0)
 }
 

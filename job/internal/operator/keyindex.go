@@ -20,10 +20,15 @@ type keyIndex struct {
 	keys  *column.Batch
 	slots []uint64
 	room  int // the most keys that it is to hold, or 0
+
+	codes  uint64   // unless 0, the one key is a UINTEGER below this, and never NULL
+	direct []uint32 // by code, its number plus one; unless nil, in the place of the slots
 }
 
+const leastSlots = 16
+
 func newKeyIndex(types []column.Type) *keyIndex {
-	return &keyIndex{keys: column.NewBatch(types), slots: make([]uint64, 16)}
+	return &keyIndex{keys: column.NewBatch(types), slots: make([]uint64, leastSlots)}
 }
 
 // reset empties the index, and leaves it as many slots as it has just needed.
@@ -31,6 +36,7 @@ func (x *keyIndex) reset() {
 	x.slots = x.slots[:min(len(x.slots), 2*slotsFor(x.keys.Rows))]
 	clear(x.slots)
 	x.keys.Reset()
+	x.direct = nil
 }
 
 func (x *keyIndex) size() int { return x.keys.Size() + 8*len(x.slots) }
@@ -42,8 +48,11 @@ func home(tag uint64, slots int) int { return int(tag * uint64(slots) >> 32) }
 func slotsFor(keys int) int { return keys*3/2 + min(keys*2, 1<<19) + 1 }
 
 func (x *keyIndex) makeRoom(keys int) {
-	if slotsFor(keys) > len(x.slots) {
-		x.rehash(max(slotsFor(keys), x.grownSlots()))
+	if x.direct != nil || slotsFor(keys) <= len(x.slots) {
+		return
+	}
+	if slots := max(slotsFor(keys), x.grownSlots()); !x.becomeDirect(slots) {
+		x.rehash(slots)
 	}
 }
 
@@ -93,6 +102,7 @@ func (x *keyIndex) after(at int) int {
 type lookup struct {
 	hasher                   column.Hasher
 	numbers, fresh, suspects []uint32
+	tags                     []uint64
 	homes, rows, candidates  [column.PrefetchRows]uint32
 }
 
@@ -146,21 +156,15 @@ func findTags(numbers []uint32, slots, hashes []uint64, homes []uint32) {
 // insert is find that adds the absent keys.
 func (l *lookup) insert(x *keyIndex, keys *column.Batch) []uint32 {
 	x.makeRoom(x.keys.Rows + keys.Rows)
+	if x.codes > 0 {
+		return l.insertCodes(x, keys)
+	}
 	hashes := l.start(keys)
 	for from := 0; from < keys.Rows; from += len(l.homes) {
 		block := l.fetch(x, hashes, from)
 		numbers, known := l.numbers[from:][:len(block)], uint32(x.keys.Rows)
 		insertTags(numbers, x.slots, block, l.homes[:], known)
-		l.fresh = column.Sized(l.fresh, len(block))
-		next := known
-		for i, number := range numbers {
-			l.fresh[next-known] = uint32(from + i)
-			if number == next {
-				next++
-			}
-		}
-		x.keys.AppendRows(keys, l.fresh[:next-known])
-		if int(next-known) == len(block) {
+		if l.appendFresh(x, keys, from, numbers) == len(block) {
 			continue
 		}
 		for _, row := range l.check(x, keys, from, numbers) {
@@ -174,6 +178,18 @@ func (l *lookup) insert(x *keyIndex, keys *column.Batch) []uint32 {
 		}
 	}
 	return l.numbers
+}
+
+// appendFresh adds the keys of a block's rows that are the first with a new number, and returns how many those are.
+func (l *lookup) appendFresh(x *keyIndex, keys *column.Batch, from int, numbers []uint32) int {
+	l.fresh = column.Sized(l.fresh, len(numbers))
+	fresh, known, count := l.fresh, uint32(x.keys.Rows), uint32(0)
+	for i, number := range numbers {
+		*column.At(fresh, int(count)) = uint32(from + i)
+		count += uint32((uint64(number^(known+count)) - 1) >> 63)
+	}
+	x.keys.AppendRows(keys, fresh[:count])
+	return int(count)
 }
 
 // insertTags is findTags that gives the absent tags the numbers from next on.

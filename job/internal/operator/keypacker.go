@@ -6,32 +6,35 @@ import (
 	"github.com/tenon/tenon/job/internal/column"
 )
 
-const (
-	codeBits = 24
-	// mostCodedBytes keeps the distinct values of a column within the cache, and their count within codeBits.
-	mostCodedBytes = 512 << 10
-)
+const codeBits = 24
+
+// packer makes one value of a row's keys, so that a table too large for the cache has one miss for them, and not one or
+// two for each. Keys that are equal may pack differently, as the two zeros do, so only a combiner can use it.
+type packer interface {
+	newIndex() *keyIndex
+	// pack returns a batch of one column, or nil if packing is no longer possible or of use. Like unpack's, its result is
+	// valid until the next call.
+	pack(keys *column.Batch) *column.Batch
+	unpack(packed *column.Vector) *column.Batch
+	// widest returns a size that no row of unpacked keys exceeds.
+	widest() int
+}
 
 // packedType stands for any 16 bytes.
 var packedType = column.DecimalType(column.MaxPrecision, 0)
 
-// keyPacker makes one value of a row's keys, so that a table too large for the cache has one miss for them, and not
-// one or two for each. Keys that are equal may pack differently, as the two zeros do, so only a combiner can use it.
+// keyPacker packs any values of its types, into 16 bytes.
 type keyPacker struct {
 	fields   []packedField
-	lookup   lookup
+	coder    valueCoder
 	packed   *column.Batch
 	unpacked *column.Batch
-	one      column.Batch
 	codes    []uint32
 }
 
 type packedField struct {
 	value, null bitField
-	coded       *keyIndex // numbers the values, if they vary in length
-
-	source  *column.Dictionary
-	ofEntry []uint32 // the numbers of its values
+	coded       *codedValues // if they vary in length
 }
 
 // bitField is a place in two words.
@@ -59,7 +62,7 @@ func newKeyPacker(types []column.Type) *keyPacker {
 	for i, t := range types {
 		switch f := &p.fields[i]; t.Width() {
 		case 0:
-			f.value, f.coded = place(codeBits), newKeyIndex(types[i:i+1])
+			f.value, f.coded = place(codeBits), newCodedValues(t)
 		case 8:
 			f.null = place(1)
 		default:
@@ -72,14 +75,8 @@ func newKeyPacker(types []column.Type) *keyPacker {
 	return p
 }
 
-// outgrown reports whether a column has too many distinct values for packing to pay.
-func (p *keyPacker) outgrown() bool {
-	return slices.ContainsFunc(p.fields, func(f packedField) bool {
-		return f.coded != nil && f.coded.keys.Size() > mostCodedBytes
-	})
-}
+func (*keyPacker) newIndex() *keyIndex { return newKeyIndex([]column.Type{packedType}) }
 
-// pack returns a batch of one column, valid until the next call.
 func (p *keyPacker) pack(keys *column.Batch) *column.Batch {
 	p.packed.Rows = keys.Rows
 	words := column.Resize[uint64](p.packed.Columns[0], keys.Rows)
@@ -87,7 +84,10 @@ func (p *keyPacker) pack(keys *column.Batch) *column.Batch {
 	for i, f := range p.fields {
 		v := keys.Columns[i]
 		if f.coded != nil {
-			putField(words, f.value, p.number(&p.fields[i], v))
+			putField(words, f.value, p.coder.number(f.coded, v))
+			if f.coded.isLarge() {
+				return nil
+			}
 			continue
 		}
 		switch v = v.Flat(); v.Type.Width() {
@@ -110,35 +110,6 @@ func (p *keyPacker) pack(keys *column.Batch) *column.Batch {
 	return p.packed
 }
 
-// number returns that of each row's value. It looks the entries of a small dictionary up only once.
-func (p *keyPacker) number(f *packedField, v *column.Vector) []uint32 {
-	insert := func(values *column.Vector) []uint32 {
-		p.one.Rows, p.one.Columns = values.Len, append(p.one.Columns[:0], values)
-		return p.lookup.insert(f.coded, &p.one)
-	}
-	d := v.Dictionary()
-	if d == nil || d != f.source && (d.Values.Len > 2*v.Len || d.Values.Size() > mostCodedBytes/2) {
-		return insert(v.Flat())
-	}
-	if d != f.source {
-		null := column.NewVector(v.Type)
-		null.AppendNulls(1)
-		f.source, f.ofEntry = d, append(f.ofEntry[:0], insert(d.Values)...)
-		f.ofEntry = append(f.ofEntry, insert(null)...)
-	}
-	p.codes = column.Sized(p.codes, v.Len)
-	for row, index := range v.Indices() {
-		p.codes[row] = f.ofEntry[index]
-	}
-	for row, null := range v.Nulls {
-		if null {
-			p.codes[row] = f.ofEntry[d.Values.Len]
-		}
-	}
-	return p.codes
-}
-
-// unpack returns the keys, valid until the next call.
 func (p *keyPacker) unpack(packed *column.Vector) *column.Batch {
 	words := column.Values[uint64](packed)
 	for i, f := range p.fields {
@@ -180,13 +151,10 @@ func getField[T uint8 | uint16 | uint32 | uint64](values []T, words []uint64, f 
 	}
 }
 
-// widest returns a size that no row of unpacked keys exceeds.
 func (p *keyPacker) widest() int {
 	size := packedType.Width()
 	for _, f := range p.fields {
-		if f.coded != nil {
-			size += f.coded.keys.WidestRow()
-		}
+		size += f.coded.widest()
 	}
 	return size
 }

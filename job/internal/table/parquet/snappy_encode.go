@@ -15,6 +15,7 @@ const (
 	asLiteral snappyMethod = iota
 	byWords
 	byValues
+	byTokens
 	bySearch
 )
 
@@ -28,7 +29,7 @@ const (
 
 // snappyChooser compresses a column's pages by the quickest method that did about as well as any on a recent sample.
 type snappyChooser struct {
-	special snappyMethod // the one that suits the column's layout, if any does
+	special []snappyMethod // those that suit the column's layout, the quickest last
 	method  snappyMethod
 	words   wordCoder
 	ratio   float64 // of the output to the input, in the first page after the trial
@@ -38,11 +39,11 @@ type snappyChooser struct {
 func chooserFor(n *node) snappyChooser {
 	switch n.Physical {
 	case format.Int64, format.Double:
-		return snappyChooser{special: byWords}
+		return snappyChooser{special: []snappyMethod{byWords, asLiteral}}
 	case format.ByteArray:
-		return snappyChooser{special: byValues}
+		return snappyChooser{special: []snappyMethod{byTokens, byValues, asLiteral}}
 	}
-	return snappyChooser{}
+	return snappyChooser{special: []snappyMethod{asLiteral}}
 }
 
 // appendPage appends a Snappy block.
@@ -74,6 +75,8 @@ func (c *snappyChooser) append(dst, src []byte, method snappyMethod) []byte {
 		return c.words.append(dst, src)
 	case byValues:
 		return appendByValues(dst, src)
+	case byTokens:
+		return appendByTokens(dst, src)
 	}
 	return appendSearched(dst, src)
 }
@@ -82,10 +85,10 @@ func (c *snappyChooser) try(scratch, sample []byte) {
 	scratch = appendSearched(scratch, sample)
 	least := len(scratch)
 	c.method, c.ratio, c.untried = bySearch, 0, trialInterval
-	if c.special == byWords {
+	if slices.Contains(c.special, byWords) {
 		c.words = fitWordCoder(scratch, sample)
 	}
-	for _, method := range [...]snappyMethod{c.special, asLiteral} {
+	for _, method := range c.special {
 		if size := len(c.append(scratch[:0], sample, method)); size*100 <= least*(100+tolerance) {
 			c.method, least = method, min(least, size)
 		}

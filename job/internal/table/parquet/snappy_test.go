@@ -181,3 +181,53 @@ func TestEverySnappyMethodIsValid(t *testing.T) {
 		}
 	}
 }
+
+// prose returns words of a small vocabulary between separators, and now and then a long stretch of any bytes.
+func prose(rng *rand.Rand, size int) (data []byte) {
+	words := make([][]byte, 1+rng.IntN(1<<rng.IntN(13)))
+	for i := range words {
+		for range 1 + rng.IntN(14) {
+			words[i] = append(words[i], byte('0'+rng.IntN(200)))
+		}
+	}
+	for len(data) < size {
+		data = append(append(data, words[rng.IntN(len(words))]...), " ,. \x00 "[rng.IntN(6)])
+		for i := 0; rng.IntN(100) == 0 || i > 0 && i < 90; i++ {
+			data = append(data, byte(rng.Uint32()))
+		}
+	}
+	return data[:size:size]
+}
+
+func TestTokensAreCodedAlikeByEveryKernel(t *testing.T) {
+	rng := rand.New(rand.NewPCG(9, 10))
+	raw, coded := 0, 0
+	for i := range 200 {
+		data := prose(rng, rng.IntN(1<<(5+rng.IntN(14))))
+		block := appendByTokens(binary.AppendUvarint(nil, uint64(len(data))), data)
+		if got, err := s2.Decode(nil, block); err != nil || !bytes.Equal(got, data) {
+			t.Fatalf("case %d: the bytes differ, with the error %v", i, err)
+		}
+		raw, coded = raw+len(data), coded+len(block)
+		var a, b tokenCoder
+		words := min(len(data)-2*tokenReach-tokenLiteral, tokenBlock) / 64
+		if words <= 0 {
+			continue
+		}
+		flags, twins := make([]uint64, words), make([]uint64, words)
+		findSeparators(flags, data)
+		findSeparatorsPortable(twins, data)
+		starts := a.findStarts(data, tokenReach, words)
+		a.findDistances(data, starts)
+		b.findDistancesPortable(data, starts)
+		first, second := make([]byte, 2*tokenBlock), make([]byte, 2*tokenBlock)
+		written, done := a.code(first, data, starts, a.distances[:])
+		twinWritten, twinDone := b.codePortable(second, data, starts, b.distances[:])
+		if !slices.Equal(flags, twins) || done != twinDone || !bytes.Equal(first[:written], second[:twinWritten]) {
+			t.Fatalf("case %d: the kernels differ", i)
+		}
+	}
+	if coded > raw*3/4 {
+		t.Errorf("%d bytes became %d", raw, coded)
+	}
+}
