@@ -129,6 +129,14 @@ func (v *Vector) gatherBytes(src *Vector, rows []uint32) {
 	}
 }
 
+// AppendPieces adds values that lie at some places of data. ends says where each is to end in v's own.
+func (v *Vector) AppendPieces(data []byte, starts, ends []uint32) {
+	first, end := len(v.Data), int(ends[len(ends)-1])
+	v.Offsets, v.Data = append(v.Offsets, ends...), slices.Grow(v.Data, end-first+overcopy)[:end]
+	copyValues(v.Data, uint32(first), ends, data, starts)
+	v.added(len(ends))
+}
+
 // placeValues finds where some rows start, and where they end if they are put in a row from a position on.
 //
 //go:noinline

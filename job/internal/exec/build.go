@@ -29,6 +29,7 @@ func (p *Process) describe() error {
 		if err != nil {
 			return err
 		}
+		spec.Refers = p.Stage.Narrows(join)
 		p.broadcasts = append(p.broadcasts, &broadcast{read: join.Table().Shuffle, spec: spec})
 	}
 	return nil
@@ -58,11 +59,9 @@ func (w *worker) build(n physical.Node, next operator.Operator, needsEnds bool) 
 	case *physical.SortMergeJoin:
 		return w.buildSortMergeJoin(n, next)
 	case *physical.Aggregate:
-		needsEnds, w.narrows = len(n.Keys) > 0, true
+		needsEnds = len(n.Keys) > 0
 	case *physical.Combiner:
-		needsEnds, w.narrows = false, true
-	case *physical.Filter, *physical.Shortlist:
-		w.narrows = true
+		needsEnds = false
 	}
 	input := n.Inputs()[0]
 	first, err := w.newOperator(n, input.Columns(), next)
@@ -133,7 +132,7 @@ func (w *worker) newProject(n *physical.Project, next operator.Operator) (operat
 	var lists []operator.Projection
 	for _, list := range n.Lists {
 		var own operator.Projection
-		if w.narrows { // A GROUP BY then sees at once that all rows agree in a constant.
+		if w.Stage.Narrows(n) { // A GROUP BY then sees at once that all rows agree in a constant.
 			list, own.Constants = takeConstants(list)
 		}
 		var err error
@@ -203,7 +202,7 @@ func (w *worker) buildBroadcastJoin(n *physical.BroadcastJoin, next operator.Ope
 	if err != nil {
 		return err
 	}
-	spec.Refers, w.narrows = w.narrows, w.narrows || !n.Kind.KeepsUnmatched(0)
+	spec.Refers = w.Stage.Narrows(n)
 	return w.build(n.Sides[0], w.counted(n.Number, w.joinBroadcast(spec, needsEnds, next)), needsEnds)
 }
 

@@ -22,7 +22,6 @@ type worker struct {
 	readInto         []operator.Operator // by read
 	joins            []numberedJoin
 	broadcastsJoined int
-	narrows          bool     // one of the operators that are built so far drops or groups rows
 	rowsBefore       int64    // the next row of a piece of whole runs
 	metered          progress // what the meter has been told of the current range
 }

@@ -67,6 +67,7 @@ type Join interface {
 type broadcastJoin struct {
 	streaming
 	*prober
+	slice column.Batch
 }
 
 // NewBroadcastJoin probes a finished table of all rows of the other input, which many workers may share. It can't
@@ -74,10 +75,16 @@ type broadcastJoin struct {
 func NewBroadcastJoin(ctx context.Context, spec JoinSpec, table *JoinTable, next Operator) Join {
 	p := newProber(ctx, spec, next.Push)
 	p.use(table)
-	return &broadcastJoin{streaming{next}, p}
+	return &broadcastJoin{streaming: streaming{next}, prober: p}
 }
 
-func (j *broadcastJoin) Push(b *column.Batch) error { return j.join(b) }
+func (j *broadcastJoin) Push(b *column.Batch) error {
+	if j.table.index.records == nil {
+		return j.join(b)
+	}
+	const cachedRecords = 1024 // from the comparison of their keys until they are gathered
+	return inSlices(b, cachedRecords, &j.slice, j.join)
+}
 
 // blockJoin joins with more rows than fit in memory. It spools the probing rows, and replays them against one block
 // of the others at a time.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/column/columntest"
 )
 
 var joinKinds = []JoinRows{
@@ -148,4 +149,54 @@ func spoolBytes(join Operator) int {
 		return j.spillAccount.Held()
 	}
 	return 0
+}
+
+// A table of many megabytes holds its rows as records.
+func TestALargeBroadcastTableJoinsLikeASmallOne(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(12) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		types := []column.Type{[]column.Kind{column.Text, column.Int64}[seed%2].Type()}
+		for len(types) < 5 {
+			types = append(types, columntest.Type(r, 0))
+		}
+		const rows = 3000
+		b, keys := &column.Batch{Rows: rows}, column.NewVector(types[0])
+		for row := range int64(rows) {
+			keys.AppendScalar(column.ScalarOf(row/int64(1+seed/2%2*2)|0x41<<56), 1)
+		}
+		sizes := []int64{int64(keys.Size()) + 16<<20}
+		for b.Columns = []*column.Vector{keys}; len(b.Columns) < len(types); {
+			v, _ := columntest.Vector(r, types[len(b.Columns)], rows)
+			b.Columns, sizes = append(b.Columns, v), append(sizes, int64(v.Size()))
+		}
+		spec := JoinSpec{
+			Probe: JoinInput{types[:1], []int{0}}, Table: JoinInput{types, []int{0}}, Returns: JoinRows{Pairs: true},
+			Output: []int{0, 5, 3, 1, 2, 4},
+		}
+		probe := &column.Batch{Rows: 2 * rows, Columns: []*column.Vector{column.NewVector(types[0])}}
+		for range probe.Rows {
+			probe.Columns[0].AppendScalar(column.ScalarOf(r.Int64N(rows*3/2)|0x41<<56), 1)
+		}
+		var results [2][]string
+		for i := range results {
+			spec.Refers = i == 0
+			builder := NewTableBuilder(spec, rows, sizes, nil)
+			check(t, inSlices(b, 700, new(column.Batch), func(b *column.Batch) error { builder.Add(b); return nil }))
+			table := builder.Finish(2)
+			check(t, inSlices(probe, column.BatchRows, new(column.Batch),
+				NewBroadcastJoin(t.Context(), spec, table, emitter(func(b *column.Batch) error {
+					for row := range b.Rows {
+						results[i] = append(results[i], keyOf(b.Columns, row))
+					}
+					return nil
+				})).Push))
+			if (table.index.records != nil) != (i == 1) {
+				t.Fatalf("seed %d: table %d has the wrong layout", seed, i)
+			}
+		}
+		if len(results[0]) < rows || !slices.Equal(results[0], results[1]) {
+			t.Errorf("seed %d, %v: %d rows differ from %d", seed, types, len(results[1]), len(results[0]))
+		}
+	}
 }

@@ -13,6 +13,7 @@ type JoinTable struct {
 	screen func() screen // nil unless the index never changes
 	rows   *column.Batch // the columns that the join returns or tests
 	widest int
+	fields []int // of each of those in the index's records, if it has any. rows is then empty
 
 	// The rows of key k are members[starts[k]:starts[k+1]]. If no key repeats, starts is empty, and the row is
 	// members[k], or if that is empty too, k.
@@ -91,11 +92,30 @@ func (t *JoinTable) Add(b *column.Batch) {
 	}
 }
 
+// fit returns how many of some rows, and at least one, can be gathered into so many bytes.
+func (t *JoinTable) fit(rows []uint32, bytes int) int {
+	r := t.index.records
+	if r == nil {
+		return t.rows.FitRows(rows, t.widest, bytes)
+	}
+	if t.widest*len(rows) > bytes {
+		for i, row := range rows {
+			if bytes -= r.size(row); bytes < 0 {
+				return max(i, 1)
+			}
+		}
+	}
+	return len(rows)
+}
+
 // Finish readies the table for probing.
 func (t *JoinTable) Finish() { t.finish(t.index.keys.Rows) }
 
 func (t *JoinTable) finish(keys int) {
 	t.widest = t.rows.WidestRow()
+	if t.index.records != nil {
+		t.widest = t.index.records.widest
+	}
 	if len(t.keyOfRow) == 0 {
 		return
 	}

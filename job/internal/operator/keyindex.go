@@ -20,6 +20,8 @@ type keyIndex struct {
 	keys  *column.Batch
 	slots []uint64
 	room  int // the most keys that it is to hold, or 0
+	// records, unless nil, has the keys as its first fields. keys then has only their types and count.
+	records *records
 
 	codes  uint64   // unless 0, the one key is a UINTEGER below this, and never NULL
 	direct []uint32 // by code, its number plus one; unless nil, in the place of the slots
@@ -103,6 +105,8 @@ type lookup struct {
 	hasher                   column.Hasher
 	numbers, fresh, suspects []uint32
 	tags                     []uint64
+	fetched                  column.Batch
+	places, inOrder          []uint32
 	homes, rows, candidates  [column.PrefetchRows]uint32
 }
 
@@ -130,7 +134,7 @@ func (l *lookup) find(x *keyIndex, keys *column.Batch) []uint32 {
 		numbers := l.numbers[from:][:len(block)]
 		findTags(numbers, x.slots, block, l.homes[:])
 		for _, row := range l.check(x, keys, from, numbers) {
-			l.numbers[row], _ = x.search(keys, int(row), hashes[row])
+			l.numbers[row], _ = l.search(x, keys, int(row), hashes[row])
 		}
 	}
 	return l.numbers
@@ -168,7 +172,7 @@ func (l *lookup) insert(x *keyIndex, keys *column.Batch) []uint32 {
 			continue
 		}
 		for _, row := range l.check(x, keys, from, numbers) {
-			number, at := x.search(keys, int(row), hashes[row])
+			number, at := l.search(x, keys, int(row), hashes[row])
 			if number == absent {
 				number = uint32(x.keys.Rows)
 				x.slots[at] = hashes[row]<<32 | uint64(number+1)
@@ -227,25 +231,57 @@ func (l *lookup) check(x *keyIndex, keys *column.Batch, from int, numbers []uint
 	if found == 0 {
 		return nil
 	}
+	stored, at := l.keysOf(x, l.candidates[:found])
 	for i, v := range keys.Columns {
-		l.suspects = column.AppendUnequal(l.suspects, v, l.rows[:found], x.keys.Columns[i], l.candidates[:found])
+		l.suspects = column.AppendUnequal(l.suspects, v, l.rows[:found], stored.Columns[i], at)
 	}
 	slices.Sort(l.suspects)
 	return slices.Compact(l.suspects)
 }
 
 // search looks one row up exactly, and returns its number or absent, and the slot where the search ended.
-func (x *keyIndex) search(keys *column.Batch, row int, hash uint64) (number uint32, at int) {
+func (l *lookup) search(x *keyIndex, keys *column.Batch, row int, hash uint64) (number uint32, at int) {
 	tag := hash & math.MaxUint32
 	for at = home(tag, len(x.slots)); x.slots[at] != 0; at = x.after(at) {
-		number = uint32(x.slots[at]) - 1
-		equal := x.slots[at]>>32 == tag
-		for i, v := range keys.Columns {
-			equal = equal && column.Equal(v, row, x.keys.Columns[i], int(number))
-		}
-		if equal {
+		if number = uint32(x.slots[at]) - 1; x.slots[at]>>32 == tag && l.isKey(x, number, keys, row) {
 			return number, at
 		}
 	}
 	return absent, at
+}
+
+// isKey reports whether a row has the key of some number.
+func (l *lookup) isKey(x *keyIndex, number uint32, keys *column.Batch, row int) bool {
+	l.candidates[0] = number
+	stored, at := l.keysOf(x, l.candidates[:1])
+	for i, v := range keys.Columns {
+		if !column.Equal(v, row, stored.Columns[i], int(at[0])) {
+			return false
+		}
+	}
+	return true
+}
+
+// keysOf returns a batch that has the keys of some numbers, and their rows in it.
+func (l *lookup) keysOf(x *keyIndex, numbers []uint32) (*column.Batch, []uint32) {
+	if x.records == nil {
+		return x.keys, numbers
+	}
+	places := x.records.locate(&l.places, numbers)
+	x.records.prefetch(places)
+	x.gatherKeys(&l.fetched, places)
+	if len(l.inOrder) < len(numbers) {
+		l.inOrder = column.Ascending(l.inOrder, len(l.candidates))
+	}
+	return &l.fetched, l.inOrder[:len(numbers)]
+}
+
+func (x *keyIndex) gatherKeys(into *column.Batch, places []uint32) {
+	for _, v := range x.keys.Columns[len(into.Columns):] {
+		into.Columns = append(into.Columns, column.NewVector(v.Type))
+	}
+	into.Rows = len(places)
+	for field, v := range into.Columns {
+		x.records.gather(v, field, places)
+	}
 }

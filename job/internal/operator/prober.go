@@ -40,6 +40,7 @@ type pairing struct {
 	gathered   *column.Batch // the table's columns, or the mark
 	arrange    *picker
 	both       column.Batch
+	places     []uint32
 }
 
 func newPairing(spec JoinSpec, wanted []int) *pairing {
@@ -74,6 +75,16 @@ func (p *pairing) combine(probe, table *column.Batch) *column.Batch {
 
 func (p *pairing) gather(t *JoinTable, rows []uint32) *column.Batch {
 	p.gathered.Rows = len(rows)
+	if r := t.index.records; r != nil {
+		places := r.locate(&p.places, rows)
+		if len(t.starts) > 0 { // Otherwise their keys have just been compared.
+			r.prefetch(places)
+		}
+		for i, at := range p.table.positions {
+			r.gather(p.gathered.Columns[i], t.fields[at], places)
+		}
+		return p.gathered
+	}
 	for i, at := range p.table.positions {
 		if p.refers && t.dictionaries != nil && t.dictionaries[at] != nil {
 			p.gathered.Columns[i].SetDictionary(t.dictionaries[at], rows, nil)
@@ -210,7 +221,7 @@ func (p *prober) flush(b *column.Batch) error {
 	probeRows, tableRows := p.probeRows, p.tableRows
 	p.probeRows, p.tableRows = probeRows[:0], tableRows[:0]
 	for len(probeRows) > 0 {
-		count := p.table.rows.FitRows(tableRows, p.table.widest, pairBytes)
+		count := p.table.fit(tableRows, pairBytes)
 		count = b.FitRows(probeRows[:count], p.probeWidest, pairBytes)
 		if err := p.emitPairs(b, probeRows[:count], tableRows[:count]); err != nil {
 			return err

@@ -24,6 +24,11 @@ type TableBuilder struct {
 // reserves its memory. With bounds, less than 2^32 apart, the one key is an integer within them, and never NULL.
 func NewTableBuilder(spec JoinSpec, rows int, sizes []int64, bounds *Bounds) *TableBuilder {
 	t := newJoinTable(spec)
+	if bounds == nil && !spec.Refers && spec.Ranges == nil {
+		if b := newRecordBuilder(t, spec.Table.Types, rows, sizes); b != nil {
+			return b
+		}
+	}
 	b := &TableBuilder{table: t, columns: slices.Clone(t.rows.Columns), sources: slices.Clone(t.held.positions)}
 	if bounds != nil {
 		t.dense = newDenseIndex(*bounds)
@@ -47,9 +52,37 @@ func NewTableBuilder(spec JoinSpec, rows int, sizes []int64, bounds *Bounds) *Ta
 	return b
 }
 
+// newRecordBuilder returns nil unless the table is far larger than the cache, and has several columns.
+func newRecordBuilder(t *JoinTable, types []column.Type, rows int, sizes []int64) *TableBuilder {
+	const leastBytes = 16 << 20
+	b, fields := &TableBuilder{table: t, sources: slices.Clone(t.keys.positions)}, []int(nil)
+	for _, at := range t.held.positions {
+		if !slices.Contains(b.sources, at) {
+			b.sources = append(b.sources, at)
+		}
+		fields = append(fields, slices.Index(b.sources, at))
+	}
+	var bytes int64
+	for _, at := range b.sources {
+		if rows > 0 {
+			bytes += sizes[at]
+		}
+	}
+	if types = typesAt(types, b.sources); bytes < leastBytes || len(types) < 2 || !suitsRecords(types, rows, bytes) {
+		return nil
+	}
+	t.index.records, t.fields = newRecords(types, rows, bytes), fields
+	t.rows.Rows = rows
+	return b
+}
+
 // Add takes a batch of the table's input, from any goroutine.
 func (b *TableBuilder) Add(rows *column.Batch) {
 	t := b.table
+	if r := t.index.records; r != nil {
+		r.add(newPicker(b.sources).pick(rows).Flat().Columns, rows.Rows)
+		return
+	}
 	b.locks[0].Lock()
 	t.rows.Rows += rows.Rows
 	if t.dense != nil {
@@ -119,7 +152,30 @@ func (b *TableBuilder) index(goroutines int) {
 	indexing.Wait()
 	if repeats.Load() && !t.keysOnly {
 		t.keyOfRow = numbers
+	} else if t.index.records != nil {
+		t.index.numberByPlaces(goroutines)
 	}
+}
+
+// numberByPlaces has the slots point at their records, which spares each lookup a miss.
+func (x *keyIndex) numberByPlaces(goroutines int) {
+	var numbering sync.WaitGroup
+	for slots := range slices.Chunk(x.slots, len(x.slots)/goroutines+1) {
+		numbering.Go(func() {
+			var rows, buffer []uint32
+			for block := range slices.Chunk(slots, column.PrefetchRows) {
+				rows = column.Sized(rows, len(block))
+				for i, slot := range block {
+					rows[i] = max(uint32(slot), 1) - 1
+				}
+				for i, place := range x.records.locate(&buffer, rows) {
+					block[i] += (uint64(place) - uint64(rows[i])) * min(block[i], 1)
+				}
+			}
+		})
+	}
+	numbering.Wait()
+	x.records.places = nil
 }
 
 // claimer enters rows into an index that holds their keys already, while others do the same.
@@ -130,7 +186,11 @@ type claimer struct {
 
 // claim finds the numbers of the keys of the rows from one on, and reports whether any is that of another row.
 func (c *claimer) claim(x *keyIndex, first int, numbers []uint32) (repeats bool) {
-	c.keys.SetView(x.keys, first, first+len(numbers))
+	if x.records == nil {
+		c.keys.SetView(x.keys, first, first+len(numbers))
+	} else {
+		x.gatherKeys(&c.keys, x.records.places[first:][:len(numbers)])
+	}
 	hashes := c.start(&c.keys)
 	for from := 0; from < len(numbers); from += len(c.homes) {
 		block := c.fetch(x, hashes, from)
@@ -139,7 +199,7 @@ func (c *claimer) claim(x *keyIndex, first int, numbers []uint32) (repeats bool)
 			found[i], _ = x.claimFrom(int(c.homes[i]), hash, first+from+i)
 		}
 		for _, row := range c.check(x, &c.keys, from, found) {
-			c.numbers[row] = x.claimExactly(hashes[row], first+int(row))
+			c.numbers[row] = c.claimExactly(x, hashes[row], first, int(row))
 		}
 	}
 	for i, number := range c.numbers {
@@ -165,11 +225,10 @@ func (x *keyIndex) claimFrom(at int, hash uint64, row int) (number uint32, _ int
 	}
 }
 
-func (x *keyIndex) claimExactly(hash uint64, row int) (number uint32) {
+func (c *claimer) claimExactly(x *keyIndex, hash uint64, first, row int) (number uint32) {
 	for at := home(hash&math.MaxUint32, len(x.slots)); ; at = x.after(at) {
-		number, at = x.claimFrom(at, hash, row)
-		differs := func(v *column.Vector) bool { return !column.Equal(v, row, v, int(number)) }
-		if number == absent || !slices.ContainsFunc(x.keys.Columns, differs) {
+		number, at = x.claimFrom(at, hash, first+row)
+		if number == absent || c.isKey(x, number, &c.keys, row) {
 			return number
 		}
 	}

@@ -76,6 +76,22 @@ func (s *Stage) Filter() string {
 	return ""
 }
 
+// Narrows reports whether some step after one of the stage's nodes drops or groups rows.
+func (s *Stage) Narrows(after Node) bool {
+	return slices.ContainsFunc(All[Node](s), func(n Node) bool {
+		switch n := n.(type) {
+		case *Filter, *Shortlist, *Combiner, *Aggregate:
+		case *BroadcastJoin:
+			if n.Kind.KeepsUnmatched(0) {
+				return false
+			}
+		default:
+			return false
+		}
+		return slices.Contains(tree.All[Node](n.Inputs()[0]), after)
+	})
+}
+
 // StopsEarly reports whether the stage may end before it has read all of its input.
 func (s *Stage) StopsEarly() bool { return len(All[*Limit](s)) > 0 }
 

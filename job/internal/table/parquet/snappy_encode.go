@@ -23,8 +23,9 @@ const (
 	// trialInterval is how many pages use a method before the methods are compared again.
 	trialInterval = 32
 	trialBytes    = 32 << 10
-	// A quicker method is chosen if its output is at most this many percent larger.
-	tolerance = 3
+	// A quicker method is chosen if its output is at most this many percent larger. Text is allowed more, as to search
+	// it takes longer than all else that a writer does.
+	tolerance, textTolerance = 3, 7
 )
 
 // snappyChooser compresses a column's pages by the quickest method that did about as well as any on a recent sample.
@@ -89,7 +90,11 @@ func (c *snappyChooser) try(scratch, sample []byte) {
 		c.words = fitWordCoder(scratch, sample)
 	}
 	for _, method := range c.special {
-		if size := len(c.append(scratch[:0], sample, method)); size*100 <= least*(100+tolerance) {
+		allowed := tolerance
+		if method == byTokens {
+			allowed = textTolerance
+		}
+		if size := len(c.append(scratch[:0], sample, method)); size*100 <= least*(100+allowed) {
 			c.method, least = method, min(least, size)
 		}
 	}

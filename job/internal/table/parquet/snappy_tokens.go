@@ -14,9 +14,10 @@ const (
 	tokenBlock   = 4 << 10 // bytes whose tokens are found at once
 )
 
-// separators has the top bit set in each byte that comes before '0': spaces, most punctuation, and short lengths.
+// separators has the top bit set in each byte up to '@' that is no digit: spaces, most punctuation, and short lengths.
 func separators(word uint64) uint64 {
-	return ^(word | (word&(0x7F*eachByte) + 0x50*eachByte)) & (0x80 * eachByte)
+	from := func(least uint64) uint64 { return word&(0x7F*eachByte) + (0x80-least)*eachByte }
+	return (^from('0') | from(':')&^from('A')) &^ word & (0x80 * eachByte)
 }
 
 // tokenCoder compresses text by looking for a match only where a token starts, such as a word or a part of an address.

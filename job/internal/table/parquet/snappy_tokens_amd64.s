@@ -1,5 +1,20 @@
 #include "textflag.h"
 
+#define BROADCAST(value, X, Y) \
+	MOVL         $value, AX \
+	VMOVD        AX, X      \
+	VPBROADCASTB X, Y
+
+// SEPARATORS sets a bit of AX for each byte that is below 'A', and whose distance from '0' is over 9.
+#define SEPARATORS(bytes, a, b, at, zero, nine) \
+	VPMINUB   bytes, at, a   \
+	VPCMPEQB  bytes, a, a    \
+	VPSUBB    zero, bytes, bytes \
+	VPMINUB   bytes, nine, b \
+	VPCMPEQB  bytes, b, b    \
+	VPANDN    a, b, a        \
+	VPMOVMSKB a, AX
+
 // func findDistancesAVX2(distances []uint16, recent *[1 << 14]uint16, src []byte, starts []uint32)
 TEXT ·findDistancesAVX2(SB), NOSPLIT, $0-80
 	MOVQ         distances_base+0(FP), DI
@@ -8,18 +23,16 @@ TEXT ·findDistancesAVX2(SB), NOSPLIT, $0-80
 	MOVQ         starts_base+56(FP), R9
 	MOVQ         starts_len+64(FP), R10
 	MOVQ         $0x9E3779B97F4A7C15, R13
-	MOVL         $0x2F, AX
-	VMOVD        AX, X2
-	VPBROADCASTB X2, X2
+	BROADCAST(0x40, X3, X3)
+	BROADCAST(0x30, X4, X4)
+	BROADCAST(9, X5, X5)
 	XORL         CX, CX
 	PCALIGN      $32
 
 hash:
 	MOVL      (R9)(CX*4), R11
 	VMOVQ     (SI)(R11*1), X0
-	VPMINUB   X0, X2, X1
-	VPCMPEQB  X0, X1, X1
-	VPMOVMSKB X1, AX
+	SEPARATORS(X0, X1, X2, X3, X4, X5)
 	TZCNTL    AX, AX
 	SHLL      $3, AX
 	BZHIQ     AX, (SI)(R11*1), AX
@@ -149,16 +162,14 @@ TEXT ·separatorsAVX2(SB), NOSPLIT, $0-48
 	MOVQ         flags_base+0(FP), DI
 	MOVQ         flags_len+8(FP), CX
 	MOVQ         src_base+24(FP), SI
-	MOVL         $0x2F, AX
-	VMOVD        AX, X2
-	VPBROADCASTB X2, Y2
+	BROADCAST(0x40, X3, Y3)
+	BROADCAST(0x30, X4, Y4)
+	BROADCAST(9, X5, Y5)
 	ADDQ         CX, CX
 
 block:
 	VMOVDQU   (SI), Y0
-	VPMINUB   Y0, Y2, Y1
-	VPCMPEQB  Y0, Y1, Y1
-	VPMOVMSKB Y1, AX
+	SEPARATORS(Y0, Y1, Y2, Y3, Y4, Y5)
 	MOVL      AX, (DI)
 	ADDQ      $32, SI
 	ADDQ      $4, DI
