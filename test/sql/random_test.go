@@ -73,7 +73,8 @@ func runBatch(t *testing.T, from, to int) {
 	for number := from; number < to; number++ {
 		tr := newTrial(number, tables)
 		tr.spec.Tables = specs
-		tr.folder, tr.err = runTenon(t, tr.spec, job.Output{Format: "parquet"}, filepath.Join(dir, strconv.Itoa(number)))
+		own := filepath.Join(dir, strconv.Itoa(number))
+		tr.folder, tr.err = runTenon(t, tr.spec, job.Output{Format: "parquet"}, own)
 		trials = append(trials, tr)
 	}
 	compareTrials(t, dir, trials)

@@ -114,6 +114,9 @@ func work(r *job.Result) (rows int64) {
 	return rows
 }
 
+// isSieved reports whether a scan read a result that it was not joined with.
+func isSieved(s job.StageResult) bool { return s.Table != "" && len(s.Reads) > len(s.Joins) }
+
 func TestTheOrderOfFromAndWhereChangesNeitherRowsNorWork(t *testing.T) {
 	t.Parallel()
 	const orders = 3
@@ -144,7 +147,7 @@ func TestTheOrderOfFromAndWhereChangesNeitherRowsNorWork(t *testing.T) {
 				continue
 			}
 			works = append(works, work(result))
-			if slices.ContainsFunc(result.Stages, func(s job.StageResult) bool { return len(s.Reads) > len(s.Joins) && s.Table != "" }) {
+			if slices.ContainsFunc(result.Stages, isSieved) {
 				sieved++
 			}
 		}

@@ -214,11 +214,13 @@ func appendUnequalBytes(suspects []uint32, a *Vector, aRows []uint32, b *Vector,
 		start, length := a.Offsets[row], a.Offsets[row+1]-a.Offsets[row]
 		equal := length == ends[i]-before
 		before = ends[i]
-		if equal && length > 16 && length <= 48 {
+		switch {
+		case !equal:
+		case length > 16 && length <= 48:
 			equal = differInThirds(unsafe.Pointer(&a.Data[start]), unsafe.Pointer(&b.Data[starts[i]]), length) == 0
-		} else if equal && length > 16 {
+		case length > 16:
 			equal = bytes.Equal(a.Data[start:][:length], b.Data[starts[i]:][:length])
-		} else if equal {
+		default:
 			aLo, aHi := shortWords(a.Data[start:], length)
 			bLo, bHi := shortWords(b.Data[starts[i]:], length)
 			equal = (aLo^bLo)|(aHi^bHi) == 0

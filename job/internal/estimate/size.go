@@ -24,8 +24,8 @@ type Size struct {
 // Column describes the values of one column.
 type Column struct {
 	Width float64 `json:"width"` // in bytes
-	// Distinct counts its values, and Domain those that it had before any filter. Unless they are Counted, they are only
-	// upper bounds.
+	// Distinct counts its values, and Domain those that it had before any filter. Unless they are Counted, they are
+	// only upper bounds.
 	Distinct float64     `json:"distinct,omitempty"`
 	Domain   float64     `json:"domain,omitempty"`
 	Counted  bool        `json:"counted,omitempty"`
@@ -83,7 +83,8 @@ func (s Size) Measured(rows float64) Size {
 	for id, c := range measured.Columns {
 		if factor > 1 { // Those that were nearly unique will have stayed so.
 			grow := func(count float64) float64 { return count * math.Pow(factor, min(count/max(s.Rows, 1), 1)) }
-			c.Distinct, c.Origin.Remaining = min(grow(c.Distinct), c.Domain), min(grow(c.Origin.Remaining), c.Origin.Rows)
+			c.Distinct = min(grow(c.Distinct), c.Domain)
+			c.Origin.Remaining = min(grow(c.Origin.Remaining), c.Origin.Rows)
 		}
 		c.Distinct = min(c.Distinct, max(rows, 1))
 		measured.Columns[id] = c

@@ -54,11 +54,12 @@ func (p *Process) denseBounds(b *broadcast, tables *memory.Account) *operator.Bo
 	if !known || e.Span() >= math.MaxUint32 || !slices.Contains(b.read.Strict, key) {
 		return nil
 	}
-	const slotBytes, rowsPerPage = 12, 64
+	const slotBytes, pageBytes, rowsPerPage = 12, 4096, 64
 	rows := b.read.Gather(p.Outputs).Rows
 	// It takes the place of the slots. A little more is no harm, unless most of its pages would stay empty.
 	excess := int64(operator.DenseIndexBytes(e.Span())) - slotBytes*rows
-	if excess > min(p.Resources.Budget()/64, 16<<10+rows*4096/rowsPerPage) || tables.Reserve(int(max(excess, 0))) != nil {
+	most := min(p.Resources.Budget()/64, (4+rows/rowsPerPage)*pageBytes)
+	if excess > most || tables.Reserve(int(max(excess, 0))) != nil {
 		return nil
 	}
 	return new(operator.Bounds(e))

@@ -15,6 +15,9 @@ import (
 func (p *Process) loadSieve(ctx context.Context, n *physical.Sieve) error {
 	sets := p.pool.Account("the keys of a sieve", 0)
 	for i, test := range n.Tests {
+		if int(test.Bytes) > p.pool.Free()/8 { // The stage was planned for more memory, and is right without it.
+			continue
+		}
 		if err := sets.Reserve(int(test.Bytes)); err != nil {
 			return err
 		}

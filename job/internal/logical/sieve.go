@@ -21,15 +21,35 @@ type Place[T Node] struct {
 
 // ScansBehind returns where to drop rows early, if only those rows of n matter whose value in a column is in some set,
 // and so not NULL. Dropping the others from these scans changes no row that matters.
-func ScansBehind(n Node, c Column) []Place[*Scan] {
+func ScansBehind(n Node, c Column) []Place[*Scan] { return scansBehind(n, c, false) }
+
+// scansBehind is told whether a step above n can fail on a row that doesn't matter. That step must then meet no row that
+// it otherwise wouldn't, such as the sum of a part of a group.
+func scansBehind(n Node, c Column, canFail bool) []Place[*Scan] {
 	if scan, ok := n.(*Scan); ok {
 		return []Place[*Scan]{{scan, c}}
 	}
 	var found []Place[*Scan]
 	for _, below := range feeders(n, c) {
-		found = append(found, ScansBehind(below.Leaf, below.Column)...)
+		if !canFail || onlyLosesRows(n, below.Leaf) {
+			failsHere := slices.ContainsFunc(n.Expressions(), (*expr.Expr).CanFailOnData)
+			found = append(found, scansBehind(below.Leaf, below.Column, canFail || failsHere)...)
+		}
 	}
 	return found
+}
+
+// onlyLosesRows reports whether n, given fewer rows of one input, returns some of the same rows.
+func onlyLosesRows(n, input Node) bool {
+	switch n := n.(type) {
+	case *Aggregate:
+		return len(n.Calls) == 0
+	case *Window:
+		return false
+	case *Join:
+		return !n.Kind.KeepsUnmatched(1 - slices.Index(n.Sides[:], input))
+	}
+	return true
 }
 
 // feeders returns the columns of n's inputs whose rows affect only those rows of n that have the same value in c, or

@@ -174,7 +174,7 @@ func TestACombinerPacksNarrowKeysUntilTheyStray(t *testing.T) {
 		check(t, c.Finish())
 		maps.DeleteFunc(difference, func(_ string, count int64) bool { return count == 0 })
 		if len(difference) > 0 || !narrow || direct != (gap == 1) {
-			t.Errorf("seed %d: %d groups have the wrong count; narrow %t, direct %t", seed, len(difference), narrow, direct)
+			t.Errorf("seed %d: %d counts are wrong; narrow %t, direct %t", seed, len(difference), narrow, direct)
 		}
 	}
 }

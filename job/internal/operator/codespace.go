@@ -146,7 +146,8 @@ func (s *codeSpace) numberValues(d *digit, l *lookup) bool {
 	values, types := &column.Batch{Rows: d.entries}, []column.Type(nil)
 	for _, key := range s.shape {
 		if key.leader == d.leader {
-			values.Columns, types = append(values.Columns, key.dictionary.Values), append(types, key.dictionary.Values.Type)
+			v := key.dictionary.Values
+			values.Columns, types = append(values.Columns, v), append(types, v.Type)
 		}
 	}
 	distinct, ids := newKeyIndex(types), make([]uint32, 0, d.entries)

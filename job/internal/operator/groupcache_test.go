@@ -22,7 +22,8 @@ func (k *encodedKeys) next() *column.Batch {
 		entries := []int{1, 5, 900}[k.IntN(3)]
 		for i, t := range k.types {
 			if i < 2 || k.dictionaries[i] == nil || k.IntN(2) == 0 {
-				k.dictionaries[i] = &column.Dictionary{Values: columntest.Flat(k.Rand, t, columntest.Values(k.Rand, t, entries))}
+				values := columntest.Values(k.Rand, t, entries)
+				k.dictionaries[i] = &column.Dictionary{Values: columntest.Flat(k.Rand, t, values)}
 			}
 		}
 	}
@@ -104,7 +105,8 @@ func TestAShortlistKeepsTheFirstRowsOfEachKey(t *testing.T) {
 			var before []string
 			for other := range rows {
 				if key := string(order.Bytes(other)); key < string(order.Bytes(int(row))) &&
-					column.Equal(b.Columns[0], other, b.Columns[0], int(row)) && (!spec.Dense || !slices.Contains(before, key)) {
+					column.Equal(b.Columns[0], other, b.Columns[0], int(row)) &&
+					(!spec.Dense || !slices.Contains(before, key)) {
 					before = append(before, key)
 				}
 			}

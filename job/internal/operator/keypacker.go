@@ -12,8 +12,8 @@ const codeBits = 24
 // two for each. Keys that are equal may pack differently, as the two zeros do, so only a combiner can use it.
 type packer interface {
 	newIndex() *keyIndex
-	// pack returns a batch of one column, or nil if packing is no longer possible or of use. Like unpack's, its result is
-	// valid until the next call.
+	// pack returns a batch of one column, or nil if packing is no longer possible or of use. Like unpack's, its
+	// result is valid until the next call.
 	pack(keys *column.Batch) *column.Batch
 	unpack(packed *column.Vector) *column.Batch
 	// widest returns a size that no row of unpacked keys exceeds.

@@ -17,6 +17,8 @@ type narrowPacker struct {
 	digits, rest     []uint32
 }
 
+var codeTypes = []column.Type{column.Uint32.Type()}
+
 // narrowField is a digit of the code. Of an integer, that is its distance from least, or for NULL, the last.
 type narrowField struct {
 	least         int64
@@ -26,10 +28,11 @@ type narrowField struct {
 
 // newNarrowPacker allows for so large a share of further values, or returns nil if the codes would be too many.
 func newNarrowPacker(keys *column.Batch, margin float64) *narrowPacker {
-	p := &narrowPacker{codes: 1, packed: column.NewBatch([]column.Type{column.Uint32.Type()}), unpacked: new(column.Batch)}
+	p := &narrowPacker{codes: 1, packed: column.NewBatch(codeTypes), unpacked: new(column.Batch)}
 	for _, v := range keys.Columns {
-		f, values := narrowField{weight: p.codes}, 0.0
-		if width, kind := v.Type.Width(), v.Type.Kind; (width == 4 || width == 8) && !kind.IsFloat() && !kind.IsUnsigned() {
+		f, width := narrowField{weight: p.codes}, v.Type.Width()
+		var values float64
+		if (width == 4 || width == 8) && !v.Type.Kind.IsFloat() && !v.Type.Kind.IsUnsigned() {
 			bounds := Bounds{Least: math.MaxInt64, Greatest: math.MinInt64}
 			bounds.widen(v)
 			values = max(float64(bounds.Greatest)-float64(bounds.Least), 0) + 1
@@ -54,7 +57,7 @@ func newNarrowPacker(keys *column.Batch, margin float64) *narrowPacker {
 }
 
 func (p *narrowPacker) newIndex() *keyIndex {
-	x := newKeyIndex([]column.Type{column.Uint32.Type()})
+	x := newKeyIndex(codeTypes)
 	x.codes = p.codes
 	return x
 }

@@ -54,7 +54,8 @@ func TestASieveKeepsEveryMatchAndFewOthers(t *testing.T) {
 		var passed, matches int
 		count := func(b *column.Batch, into *int) {
 			for row, a := range column.Values[int16](b.Columns[0]) {
-				if slices.Contains(others, int64(a)) && slices.Contains(keys, int64(column.Values[int32](b.Columns[1])[row])) {
+				if slices.Contains(others, int64(a)) &&
+					slices.Contains(keys, int64(column.Values[int32](b.Columns[1])[row])) {
 					*into++
 				}
 			}

@@ -28,7 +28,8 @@ func (f *Forecast) countRequests(outputs map[string]*Output) {
 	for _, join := range All[*BroadcastJoin](f.Stage) {
 		runs, memory := join.Table().Shuffle.Runs(outputs), f.settings.LoadBytes()/f.settings.Loaders()
 		for _, run := range runs {
-			chunk := shuffle.ChunkBytes(memory, min((len(runs)-1)/f.settings.Loaders()+1, shuffle.RunsAtOnce(memory)), f.BatchBytes)
+			atOnce := min((len(runs)-1)/f.settings.Loaders()+1, shuffle.RunsAtOnce(memory))
+			chunk := shuffle.ChunkBytes(memory, atOnce, f.BatchBytes)
 			f.Requests.Get += f.Processes() * (2 + run.Size/int64(max(chunk, f.BatchBytes)))
 		}
 	}

@@ -201,7 +201,8 @@ func (p *planner) scan(n *logical.Scan) part {
 				test.Bytes, test.Range = int64(bytes), &e
 			}
 		}
-		sieve.Tests, sieve.Sides = append(sieve.Tests, test), append(sieve.Sides, &Read{Shuffle: source, result: s.Result})
+		sieve.Tests = append(sieve.Tests, test)
+		sieve.Sides = append(sieve.Sides, &Read{Shuffle: source, result: s.Result})
 	}
 	sieve.Sides = slices.Insert(sieve.Sides, 0, scan)
 	return part{n, sieve}

@@ -122,6 +122,11 @@ func (j joinPlanner) shouldFit(side int) bool {
 		for _, held := range tree.All[*BroadcastJoin](other) {
 			room -= held.tableBytes
 		}
+		for _, sieve := range tree.All[*Sieve](other) {
+			for _, test := range sieve.Tests {
+				room -= test.Bytes
+			}
+		}
 	}
 	return j.Join != sortMergeStrategy && j.Join != semiJoinStrategy && j.Kind.CanCopy(side) &&
 		j.tableBytes(side) <= room
