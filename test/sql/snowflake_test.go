@@ -27,6 +27,21 @@ var snowflake = map[string]string{
 	"countries": `i id, 'country ' || i AS name, i % 3 region FROM range(20) r(i)`,
 }
 
+func writeSnowflake(t *testing.T, format string) (dir string, tables map[string]job.Table) {
+	dir, tables = t.TempDir(), map[string]job.Table{}
+	script, options := attach, map[string]string{"parquet": "(ROW_GROUP_SIZE 20000)"}[format]
+	for name, rows := range snowflake {
+		path := filepath.Join(dir, name+"."+format)
+		tables[name] = job.Table{URL: []string{path}}
+		script += fmt.Sprintf("CREATE TABLE %[1]s AS SELECT %s; COPY %[1]s TO %[3]s %s;\n",
+			name, rows, quoted(path), options)
+	}
+	if problems := runDuckDB(t, dir, script); problems != "" {
+		t.Fatal(problems)
+	}
+	return dir, tables
+}
+
 // branch is a table that can be joined to the sales, or to an earlier branch.
 type branch struct {
 	from, needs, on string
@@ -120,16 +135,7 @@ func isSieved(s job.StageResult) bool { return s.Table != "" && len(s.Reads) > l
 func TestTheOrderOfFromAndWhereChangesNeitherRowsNorWork(t *testing.T) {
 	t.Parallel()
 	const orders = 3
-	dir, script, tables := t.TempDir(), "", map[string]job.Table{}
-	for name, rows := range snowflake {
-		path := filepath.Join(dir, name+".parquet")
-		tables[name] = job.Table{URL: []string{path}}
-		script += fmt.Sprintf("CREATE TABLE %[1]s AS SELECT %s; COPY %[1]s TO %[3]s (ROW_GROUP_SIZE 20000);\n",
-			name, rows, quoted(path))
-	}
-	if problems := runDuckDB(t, dir, attach+script); problems != "" {
-		t.Fatal(problems)
-	}
+	dir, tables := writeSnowflake(t, "parquet")
 	var trials []trial
 	sieved := 0
 	for number := range *queries / 6 {

@@ -10,12 +10,13 @@ import (
 // Key is the columns that a join compares, one of each side.
 type Key [2]Column
 
-// domain returns among how many values two rows' keys are drawn. Where nothing was counted, it takes the column of the
-// smaller table for unique, and the other for a reference to it.
+// domain returns among how many values two rows' keys are drawn. It takes a column that was not counted for unique if
+// its table is the smaller, and otherwise for a reference to the other.
 func (k Key) domain() float64 {
 	domain := min(k[0].Domain, k[1].Domain)
 	for i, c := range k {
-		if c.Counted || c.Origin.Rows <= k[1-i].Origin.Rows {
+		other := k[1-i]
+		if c.Counted || 2*c.Origin.Rows < other.Origin.Rows || !other.Counted && c.Origin.Rows <= other.Origin.Rows {
 			domain = max(domain, c.Distinct)
 		}
 	}

@@ -92,6 +92,15 @@ func (s Size) Measured(rows float64) Size {
 	return measured
 }
 
+// WithCount returns the column with a measured number of values, in a fraction of the unfiltered rows.
+func (c Column) WithCount(distinct, fraction float64) Column {
+	if !c.Counted {
+		c.Domain = min(c.Domain, distinct/fraction)
+	}
+	c.Distinct, c.Domain, c.Counted = distinct, max(c.Domain, distinct), true
+	return c
+}
+
 func (c Column) thinned(rows, share float64) Column {
 	c.Distinct, c.Origin.Remaining = survivors(c.Distinct, rows, share), survivors(c.Origin.Remaining, rows, share)
 	return c

@@ -239,8 +239,7 @@ func (p *planner) measured(id logical.ResultID) estimate.Size {
 			c.Width = float64(output.Sizes[i]) / max(size.Rows, 1)
 		}
 		if len(s.Keys) == 1 && s.Keys[0] == own && output.Keys != nil {
-			c.Distinct, c.Counted = max(min(output.Keys.Count(), size.Rows), 1), true
-			c.Domain = max(c.Domain, c.Distinct)
+			c = c.WithCount(max(min(output.Keys.Count(), size.Rows), 1), size.Fraction)
 		}
 		size.Columns[own.ID] = c
 	}

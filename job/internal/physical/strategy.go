@@ -132,10 +132,10 @@ func (j joinPlanner) shouldFit(side int) bool {
 		j.tableBytes(side) <= room
 }
 
-// sideToCopy finds a measured side that fits. Once the other side is shuffled too, a copy saves nothing.
+// sideToCopy finds a measured side that fits. Once both sides are shuffled, a copy saves nothing.
 func (j joinPlanner) sideToCopy(small int, placed [2]bool) (side int, ok bool) {
 	for _, side := range []int{small, 1 - small} {
-		if j.isMeasured(side) && j.shouldFit(side) && (!placed[1-side] || j.Join == broadcastStrategy) {
+		if j.isMeasured(side) && j.shouldFit(side) && (!placed[0] || !placed[1] || j.Join == broadcastStrategy) {
 			return side, true
 		}
 	}
