@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/tenon/tenon/job"
@@ -24,6 +25,25 @@ func TestFootersGiveEstimatesNearTheRealRows(t *testing.T) {
 		last := result.Stages[len(result.Stages)-1]
 		if ratio := float64(*last.EstimatedRows) / float64(last.RowsOut); ratio < 0.6 || ratio > 1/0.6 {
 			t.Errorf("%s: %d rows were expected, and %d came", query, *last.EstimatedRows, last.RowsOut)
+		}
+	}
+}
+
+func TestEstimatesStayFiniteForAnyBounds(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	const rows = "FROM (VALUES (1, -1.7e308, 5e0), (2, 1.7e308, 5e0), (3, 0, 5e0)) t(k, wide, single)"
+	if problems := runDuckDB(t, dir, "COPY ("+rows+") TO 't.parquet';"); problems != "" {
+		t.Fatal(problems)
+	}
+	tables := map[string]job.Table{"t": {URL: []string{filepath.Join(dir, "t.parquet")}}}
+	for condition, want := range map[string]int64{
+		"wide < 1.6e308": 2, "wide < 'inf'::DOUBLE": 3, "wide < 'nan'::DOUBLE": 3, "single >= 5": 3, "single < 5": 0,
+	} {
+		spec := job.Spec{Tables: tables, Query: "SELECT k FROM t JOIN (SELECT k FROM t) USING (k) WHERE " + condition}
+		_, result, err := runForResult(t, spec, job.Output{}, t.TempDir())
+		if err != nil || result.Output.Rows != want {
+			t.Errorf("%s gives %d rows, with the error %v", condition, result.Output.Rows, err)
 		}
 	}
 }

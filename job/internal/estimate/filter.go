@@ -94,7 +94,7 @@ func (s Size) rangeOf(term *expr.Expr) (from, to float64, ok bool) {
 	if subject.Type.Kind.IsFloat() {
 		step = 0
 	}
-	if bounds == nil || math.IsNaN(limit) || bounds[1]-bounds[0]+step <= 0 {
+	if bounds == nil {
 		return 0, 0, false
 	}
 	if term.Op == expr.OpLessEqual || term.Op == expr.OpGreater {
@@ -102,9 +102,9 @@ func (s Size) rangeOf(term *expr.Expr) (from, to float64, ok bool) {
 	}
 	at := min(max((limit-bounds[0])/(bounds[1]-bounds[0]+step), 0), 1)
 	if isBelow {
-		return 0, at, true
+		return 0, at, !math.IsNaN(at)
 	}
-	return at, 1, true
+	return at, 1, !math.IsNaN(at)
 }
 
 // number returns a constant as it lies in memory, or NaN if that is no signed number.
