@@ -63,7 +63,8 @@ var branches = []branch{
 	{"(SELECT id, rank() OVER (PARTITION BY day_id ORDER BY quantity) place, day_id FROM sales) w", "s",
 		"w.id = s.id AND w.day_id = s.day_id", []string{"w.place < 30"}, "w.place"},
 	{"(SELECT id, item_id FROM sales LEFT JOIN refunds ON id = sale_id WHERE reason IS NULL " +
-		"UNION ALL SELECT sale_id, NULL FROM refunds) u", "s", "u.id = s.id", []string{"u.item_id < 900"}, "u.item_id % 3"},
+		"UNION ALL SELECT sale_id, NULL FROM refunds) u", "s", "u.id = s.id",
+		[]string{"u.item_id < 900"}, "u.item_id % 3"},
 	{"(FROM sales ORDER BY quantity, id LIMIT 9000) l", "s", "l.id = s.id", []string{"l.id > 5"}, "l.quantity"},
 }
 

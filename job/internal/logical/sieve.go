@@ -23,8 +23,8 @@ type Place[T Node] struct {
 // and so not NULL. Dropping the others from these scans changes no row that matters.
 func ScansBehind(n Node, c Column) []Place[*Scan] { return scansBehind(n, c, false) }
 
-// scansBehind is told whether a step above n can fail on a row that doesn't matter. That step must then meet no row that
-// it otherwise wouldn't, such as the sum of a part of a group.
+// scansBehind is told whether a step above n can fail on a row that doesn't matter. That step must then meet no row
+// that it otherwise wouldn't, such as the sum of a part of a group.
 func scansBehind(n Node, c Column, canFail bool) []Place[*Scan] {
 	if scan, ok := n.(*Scan); ok {
 		return []Place[*Scan]{{scan, c}}

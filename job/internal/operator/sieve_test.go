@@ -37,7 +37,8 @@ func TestADenseIndexNumbersItsKeysInOrder(t *testing.T) {
 		probes := slices.Concat(keys, randomIntegers(r, 300, least-70, span+140), []int64{math.MinInt64, math.MaxInt64})
 		distinct := slices.Compact(slices.Sorted(slices.Values(keys)))
 		for row, got := range x.find(nil, integers[int64](column.Int64, probes)) {
-			if want := uint32(slices.Index(distinct, probes[row])); got != want || row < len(keys) && numbers[row] != want {
+			want := uint32(slices.Index(distinct, probes[row]))
+			if got != want || row < len(keys) && numbers[row] != want {
 				t.Fatalf("seed %d: %d has the number %d, not %d", seed, probes[row], got, want)
 			}
 		}

@@ -49,7 +49,9 @@ type joinTerm struct {
 // newJoinGraph puts the parts in the order of their sizes, so that the order in which they were written can't matter.
 func newJoinGraph(parts []logical.Node, conditions terms, sizes *estimate.Estimator) *joinGraph {
 	g := &joinGraph{parts: slices.Clone(parts), owners: map[expr.ID]int{}}
-	slices.SortStableFunc(g.parts, func(a, b logical.Node) int { return cmp.Compare(sizes.Of(b).Rows, sizes.Of(a).Rows) })
+	slices.SortStableFunc(g.parts, func(a, b logical.Node) int {
+		return cmp.Compare(sizes.Of(b).Rows, sizes.Of(a).Rows)
+	})
 	all := estimate.Size{Rows: 1, Columns: map[expr.ID]estimate.Column{}}
 	for i, part := range g.parts {
 		g.sizes = append(g.sizes, sizes.Of(part))

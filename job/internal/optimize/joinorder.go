@@ -115,7 +115,8 @@ func (o joinOrderer) build(g *joinGraph, t *joinTree, wanted []logical.Column) l
 		slices.Reverse(sides[:])
 	}
 	left, right := o.build(g, sides[0], wanted), o.build(g, sides[1], wanted)
-	join := logical.NewJoin(logical.Inner, left, right, g.condition(sides[0].parts, sides[1].parts).and()).(*logical.Join)
+	condition := g.condition(sides[0].parts, sides[1].parts).and()
+	join := logical.NewJoin(logical.Inner, left, right, condition).(*logical.Join)
 	join.Out = logical.Among(join.Out, append(logical.IDs(wanted), g.neededAbove(t.parts)...))
 	if t.parts.count() == len(g.parts) {
 		join.Out = wanted

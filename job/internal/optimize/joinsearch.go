@@ -129,5 +129,8 @@ func (g *joinGraph) join(a, b *joinTree, rows float64) joinTree {
 	if keyless > 0 {
 		cost += a.rows * b.rows
 	}
-	return joinTree{a.parts | b.parts, [2]*joinTree{a, b}, rows, a.width + b.width, a.keyless + b.keyless + keyless, cost}
+	return joinTree{
+		parts: a.parts | b.parts, sides: [2]*joinTree{a, b}, rows: rows, width: a.width + b.width,
+		keyless: a.keyless + b.keyless + keyless, cost: cost,
+	}
 }

@@ -68,9 +68,7 @@ func keepFirst(n logical.Node, rows int64) logical.Node {
 func limitWindows(plan *logical.Plan, _ table.Tables) {
 	rewrite(plan, func(n *logical.Filter) logical.Node {
 		window, ok := n.Input.(*logical.Window)
-		if !ok || !every(window.Calls, func(call logical.WindowCall) bool {
-			return call.Function == logical.RowNumber || call.Function == logical.Rank || call.Function == logical.DenseRank
-		}) {
+		if !ok || !every(window.Calls, isRanking) {
 			return n
 		}
 		for _, term := range n.Condition.Conjuncts() {
@@ -84,6 +82,10 @@ func limitWindows(plan *logical.Plan, _ table.Tables) {
 		}
 		return n
 	})
+}
+
+func isRanking(call logical.WindowCall) bool {
+	return call.Function == logical.RowNumber || call.Function == logical.Rank || call.Function == logical.DenseRank
 }
 
 // upperLimit returns a value of a BIGINT column above which a term is not true, or 0.
