@@ -232,7 +232,9 @@ func (p *planner) measured(id logical.ResultID) estimate.Size {
 	s := p.Shuffles[id]
 	output := s.Gather(p.outputs)
 	size := p.Expected[id].Measured(float64(output.Rows))
-	maps.DeleteFunc(size.Columns, func(id expr.ID, _ estimate.Column) bool { return logical.Position(s.Columns, id) < 0 })
+	maps.DeleteFunc(size.Columns, func(id expr.ID, _ estimate.Column) bool {
+		return logical.Position(s.Columns, id) < 0
+	})
 	for i, own := range s.Columns {
 		c := size.Columns[own.ID]
 		if i < len(output.Sizes) {

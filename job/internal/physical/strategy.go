@@ -200,7 +200,8 @@ func (j joinPlanner) shuffleOpposite(placed int) part {
 		return part{rest: j.exchangeInput(j.join, other, j.boundByKeys(j.JoinSpec, placed), j.onKeys(other), filter)}
 	}
 	s := *read.Shuffle
-	build := &BuildFilter{Unary: Unary{read}, Bytes: min(bloomBytesPerKey*s.Gather(j.outputs).Rows+1, j.maxFilterBytes())}
+	bytes := min(bloomBytesPerKey*s.Gather(j.outputs).Rows+1, j.maxFilterBytes())
+	build := &BuildFilter{Unary: Unary{read}, Bytes: bytes}
 	s.Filter = j.addStages(build, j.join.Sides[placed])[0]
 	j.Shuffles[read.result] = &s
 	return part{rest: j.join}
