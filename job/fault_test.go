@@ -393,6 +393,8 @@ func TestCleanFindsAnUploadThatBeganDuringTheSweep(t *testing.T) {
 	store := l.through(func(kind, url string, do func() error) error {
 		err := do()
 		if kind == "list" && url == ledger {
+			l.mu.Lock()
+			defer l.mu.Unlock()
 			l.uploads["late"] = []byte("rows")
 			l.put(ledger+"late", []byte(`{"url": "s3://lake/out/late.csv", "id": "late"}`))
 		}
@@ -459,7 +461,9 @@ func TestDamageStopsTheRun(t *testing.T) {
 			var once sync.Once
 			return func(kind, url string, do func() error) error {
 				if kind == "create" && strings.HasSuffix(url, "/rounds/1") {
+					l.mu.Lock()
 					once.Do(func() { damage(l) })
+					l.mu.Unlock()
 				}
 				return do()
 			}
@@ -483,7 +487,9 @@ func TestDamageStopsTheRun(t *testing.T) {
 		"changed since it was listed": func(l *lake) injector {
 			return func(_, url string, do func() error) error {
 				if input := "s3://lake/in/ids.csv"; strings.HasSuffix(url, "/rounds/0") {
+					l.mu.Lock()
 					l.put(input, bytes.ToUpper(l.objects[input].data))
+					l.mu.Unlock()
 				}
 				return do()
 			}
