@@ -9,7 +9,6 @@ import (
 
 	"github.com/tenon/tenon/job/internal/physical"
 	"github.com/tenon/tenon/job/internal/run"
-	"github.com/tenon/tenon/storage"
 )
 
 // Executor runs the tasks of a run's stages somewhere.
@@ -34,7 +33,7 @@ type Stage struct {
 // RunTask runs one index of a stage in this process, within spec's resources. Of the rest of spec it needs only the
 // URLs of databases: see TaskConfig. It must be the same version of tenon as the driver.
 func RunTask(ctx context.Context, spec *Spec, ref string, index int) error {
-	worker := run.NewWorker(storage.New(), ref, spec.Resources.resolved(), spec.databases())
+	worker := run.NewWorker(spec.newStore(), ref, spec.Resources.resolved(), spec.databases())
 	defer worker.Close()
 	return worker.RunTask(ctx, index)
 }

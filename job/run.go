@@ -177,7 +177,7 @@ func (s *Spec) newJob(opts Options) (*run.Job, *query.Planner, error) {
 		Pods:      opts.Executor != nil, IsNew: opts.isNew,
 	}
 	if job.Store == nil {
-		job.Store = storage.New()
+		job.Store = s.newStore()
 	}
 	if !job.Pods {
 		job.Resources.Parallelism, job.HoldFor = 1, *cmp.Or(opts.holdFor, new(run.HoldFor))

@@ -1,6 +1,9 @@
 package job
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Spec is a job. Its fields are the keys of a job file, which docs/job-file.md describes.
 // A zero value means the default.
@@ -83,6 +86,7 @@ type Resources struct {
 	Memory      int64   `json:"memory,omitempty" job:"size"` // bytes, of one process or pod
 	CPU         float64 `json:"cpu,omitempty"`               // cores, of one process or pod
 	Parallelism int     `json:"parallelism,omitempty"`       // the most pods at once
+	Disk        int64   `json:"disk,omitempty" job:"size"`   // bytes that one process or pod may spill
 }
 
 // Tuning changes a job's speed, never its rows.
@@ -101,4 +105,12 @@ type Kubernetes struct {
 	Env             map[string]string `json:"env,omitempty"`
 	Secrets         []string          `json:"secrets,omitempty"`     // Secrets to load as environment
 	PodTemplate     json.RawMessage   `json:"podTemplate,omitempty"` // a strategic merge patch of each pod's template
+
+	DriverPodTemplate json.RawMessage   `json:"driverPodTemplate,omitempty"` // a further patch of the driver's
+	Labels            map[string]string `json:"labels,omitempty"`            // of each Job
+	Annotations       map[string]string `json:"annotations,omitempty"`
+	Timeout           time.Duration     `json:"timeout,omitempty" job:"duration"`
+	MetricsPort       int               `json:"metricsPort,omitempty"` // on which the driver's pod serves Prometheus metrics
+	// SmallStageSize is the most bytes that a stage may read or write, if the driver is to run it itself.
+	SmallStageSize *int64 `json:"smallStageSize,omitempty" job:"size"`
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -99,7 +101,7 @@ func (s *Spec) problems() (p problems) {
 	p.oneOf("tuning.join", s.Tuning.Join, "auto", "sort-merge", "broadcast", "semi-join")
 	p.notNegative("tuning.splitSize", &s.Tuning.SplitSize)
 	p.notNegative("tuning.partitionSize", &s.Tuning.PartitionSize)
-	p.oneOf("kubernetes.imagePullPolicy", s.Kubernetes.ImagePullPolicy, "Always", "IfNotPresent", "Never")
+	s.Kubernetes.check(&p)
 	return p
 }
 
@@ -148,6 +150,18 @@ func (r Resources) check(p *problems) {
 	}
 	if r.Parallelism < 0 || r.Parallelism > maxParallelism {
 		p.add("resources.parallelism", "must be from 1 to %d", maxParallelism)
+	}
+	p.notNegative("resources.disk", &r.Disk)
+}
+
+func (k Kubernetes) check(p *problems) {
+	p.oneOf("kubernetes.imagePullPolicy", k.ImagePullPolicy, "Always", "IfNotPresent", "Never")
+	p.notNegative("kubernetes.smallStageSize", k.SmallStageSize)
+	if k.Timeout != 0 && k.Timeout < time.Second {
+		p.add("kubernetes.timeout", "is %s, but must be at least 1s", k.Timeout)
+	}
+	if k.MetricsPort < 0 || k.MetricsPort > math.MaxUint16 {
+		p.add("kubernetes.metricsPort", "must be from 1 to %d", math.MaxUint16)
 	}
 }
 

@@ -30,6 +30,7 @@ func (s *Spec) noteWritten(template *Spec) {
 type taskConfig struct {
 	Memory int64   `json:"memory,omitempty"`
 	CPU    float64 `json:"cpu,omitempty"`
+	Disk   int64   `json:"disk,omitempty"`
 	// The URLs of databases, with the environment's variables unexpanded.
 	Tables map[string]string `json:"tables,omitempty"`
 	Output string            `json:"output,omitempty"`
@@ -53,7 +54,9 @@ func LoadTaskConfig(text string) (*Spec, error) {
 	if err := json.Unmarshal([]byte(text), &config); err != nil {
 		return nil, fault.Invalidf("the task's configuration is not from this version of tenon: %w", err)
 	}
-	spec := &Spec{Resources: Resources{Memory: config.Memory, CPU: config.CPU}, Tables: map[string]Table{}}
+	spec := &Spec{
+		Resources: Resources{Memory: config.Memory, CPU: config.CPU, Disk: config.Disk}, Tables: map[string]Table{},
+	}
 	for name, url := range config.Tables {
 		spec.Tables[name] = Table{URL: []string{url}}
 	}
@@ -83,7 +86,9 @@ func (s *Spec) taskConfig() (taskConfig, error) {
 		}
 		return url
 	}
-	config := taskConfig{Memory: s.Resources.Memory, CPU: s.Resources.CPU, Tables: map[string]string{}}
+	config := taskConfig{
+		Memory: s.Resources.Memory, CPU: s.Resources.CPU, Disk: s.Resources.Disk, Tables: map[string]string{},
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Tables)) {
 		if t := s.Tables[name]; len(t.URL) == 1 && (t.isDatabase() || t.Table+t.Query != "") {
 			config.Tables[name] = shown("tables."+name+".url[0]", t.URL[0])

@@ -39,7 +39,7 @@ func (r RunStatus) folder() string { return r.Work + r.Result.Job + "/" + r.Run 
 
 // Status returns the job's runs, oldest first. Without Work, it looks where both local runs and those on Kubernetes go.
 func Status(ctx context.Context, spec *Spec) ([]RunStatus, error) {
-	return spec.status(ctx, storage.New())
+	return spec.status(ctx, spec.newStore())
 }
 
 func (s *Spec) status(ctx context.Context, store storage.Store) ([]RunStatus, error) {
@@ -85,7 +85,7 @@ func listRuns(ctx context.Context, store storage.Store, work, job string) ([]Run
 
 // finishedRun returns the result and the timeline of a run, or without an ID, of the newest that has ended.
 func (s *Spec) finishedRun(ctx context.Context, id string) (*Result, *run.Timeline, error) {
-	store := storage.New()
+	store := s.newStore()
 	runs, err := s.status(ctx, store)
 	if err != nil {
 		return nil, nil, err
@@ -119,7 +119,7 @@ type CleanOptions struct {
 // no longer be resumed, but one that had begun to publish is finished. Running runs and published data are left alone.
 func Clean(ctx context.Context, spec *Spec, opts CleanOptions) ([]RunStatus, error) {
 	if opts.store == nil {
-		opts.store = storage.New()
+		opts.store = spec.newStore()
 	}
 	runs, err := spec.status(ctx, opts.store)
 	var ended []string

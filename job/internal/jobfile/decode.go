@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -219,6 +220,12 @@ func setScalar(v reflect.Value, text, tag string) error {
 			return errors.New("must be a Kubernetes quantity of bytes, such as 64Ki, 512Mi, 2Gi or 500M")
 		}
 		v.SetInt(amount.Value())
+	case tag == "duration":
+		duration, err := time.ParseDuration(text)
+		if err != nil {
+			return errors.New("must be a duration with its units, such as 90s, 45m, 2h or 1h30m")
+		}
+		v.SetInt(int64(duration))
 	default:
 		number, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, v.Type().Bits())
 		if err != nil {

@@ -2,9 +2,10 @@
 //
 // A struct's json tags name its keys. Its job tags say more about a value:
 //
-//	job:"sql"   variables are not expanded
-//	job:"url"   no variable may be empty. If the key is "url", its value alone may stand for the struct
-//	job:"size"  a Kubernetes quantity of bytes
+//	job:"sql"       variables are not expanded
+//	job:"url"       no variable may be empty. If the key is "url", its value alone may stand for the struct
+//	job:"size"      a Kubernetes quantity of bytes
+//	job:"duration"  a time.Duration, such as 2h
 //
 // A float64 is a Kubernetes quantity, and a json.RawMessage takes any YAML.
 package jobfile

@@ -42,8 +42,12 @@ func scalars() map[string]*schema {
 		"variable": {Type: []string{"string", "null"}, Pattern: `^$|\$\{`},
 		"boolean": kind("true or false", "boolean",
 			`true|True|TRUE|false|False|FALSE|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF`),
-		"integer":  kind("A whole number", "integer", `[+-]?[\d_]+`),
-		"size":     kind("Bytes, as a Kubernetes quantity: 64Ki, 512Mi, 2Gi, 500M", "number", number+`(`+exponent+`)?`),
+		"integer": kind("A whole number", "integer", `[+-]?[\d_]+`),
+		"size":    kind("Bytes, as a Kubernetes quantity: 64Ki, 512Mi, 2Gi, 500M", "number", number+`(`+exponent+`)?`),
+		"duration": {
+			Description: "A duration: 90s, 45m, 2h, 1h30m", Type: []string{"string", "null"},
+			Pattern: `^(` + number + `([mun]?s|m|h))*$|\$\{`,
+		},
 		"quantity": kind("A Kubernetes quantity: 2, 0.5, 500m", "number", number+`([mun]|`+exponent+`)?`),
 	}
 }
@@ -85,8 +89,8 @@ func (m schemaMaker) value(t reflect.Type, path, tag string) *schema {
 		return ref("boolean")
 	case t.Kind() == reflect.Float64:
 		return ref("quantity")
-	case tag == "size":
-		return ref("size")
+	case tag == "size" || tag == "duration":
+		return ref(tag)
 	}
 	return ref("integer")
 }
