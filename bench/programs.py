@@ -18,6 +18,13 @@ def build(package: str, folder: Path) -> str:
     return str(program)
 
 
+def generate_tpc(suite: str, folder: Path, scale: str) -> None:
+    """Writes the tables and the jobs of TPC-H or TPC-DS, unless the folder has them."""
+    if not (folder / "jobs").exists():  # The generator writes those last.
+        generate = ["go", "run", ".", suite, folder, scale]
+        subprocess.run(generate, cwd=ROOT / "test" / "tpc", env=os.environ | {"CGO_ENABLED": "1"}, check=True)
+
+
 def measure(argv: list[str], env: dict[str, str]) -> tuple[float, float]:
     """Returns wall seconds and peak MiB."""
     with tempfile.TemporaryFile() as log, tempfile.NamedTemporaryFile("r") as peak:

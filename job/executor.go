@@ -6,6 +6,7 @@ import (
 	"math"
 	"runtime"
 	"runtime/debug"
+	"time"
 
 	"github.com/tenon/tenon/job/internal/physical"
 	"github.com/tenon/tenon/job/internal/run"
@@ -18,6 +19,17 @@ type Executor interface {
 	// Execute tells done, from one goroutine at a time, how many tasks of stages[stage] have finished.
 	// An error that matches ErrInvalid ends the run for good.
 	Execute(ctx context.Context, stages []Stage, done func(stage, tasks int)) error
+}
+
+// Scheduler is an alternative to an Executor that goes by the tasks' commits, and not by how their processes end. So it
+// need not start a task that has finished, or wait for an attempt that another has beaten. It is not given the stages
+// that are small enough for the driver: see Kubernetes.SmallStageSize.
+type Scheduler interface {
+	// Schedule has RunTask run for the tasks of independent stages, any number of times and even at once, and returns
+	// nil once all have committed. Attempts may outlast it. committed looks in the store, and returns how long each task
+	// of stages[stage] took that has committed, by its index. It is for one goroutine at a time, and the map is only to
+	// be read. An error that matches ErrInvalid ends the run for good, unless it matches storage.ErrDenied too.
+	Schedule(ctx context.Context, stages []Stage, committed func(stage int) (map[int]time.Duration, error)) error
 }
 
 // Stage is a number of independent tasks.
@@ -44,6 +56,7 @@ func (r Resources) resolved() physical.Resources {
 		Memory:      cmp.Or(r.Memory, defaultMemory),
 		CPUs:        cmp.Or(int(math.Ceil(r.CPU)), runtime.GOMAXPROCS(0)),
 		Parallelism: max(r.Parallelism, 1),
+		Disk:        r.Disk,
 	}
 }
 

@@ -44,6 +44,8 @@ type lake struct {
 	t       *testing.T
 	output  Output
 	holdFor time.Duration
+	// smallStages is kubernetes.smallStageSize, for a run with a Scheduler.
+	smallStages *int64
 }
 
 func newLake(t *testing.T, output Output) *lake {
@@ -62,10 +64,11 @@ func newLake(t *testing.T, output Output) *lake {
 func (l *lake) spec(tag string) *Spec {
 	return &Spec{
 		Name: "ids", Work: lakeWork, Params: map[string]string{"tag": tag}, Output: &l.output,
-		Tables:    map[string]Table{"t": {URL: []string{"s3://lake/in/ids.csv"}}},
-		Query:     "SELECT $tag AS tag, a.id, max(b.k) AS k FROM t a JOIN t b ON a.id = b.id GROUP BY a.id, a.k",
-		Resources: Resources{CPU: 1, Memory: 64 << 20},
-		Tuning:    Tuning{Join: "sort-merge", SplitSize: 200, PartitionSize: 1200},
+		Tables:     map[string]Table{"t": {URL: []string{"s3://lake/in/ids.csv"}}},
+		Query:      "SELECT $tag AS tag, a.id, max(b.k) AS k FROM t a JOIN t b ON a.id = b.id GROUP BY a.id, a.k",
+		Resources:  Resources{CPU: 1, Memory: 64 << 20},
+		Tuning:     Tuning{Join: "sort-merge", SplitSize: 200, PartitionSize: 1200},
+		Kubernetes: Kubernetes{SmallStageSize: l.smallStages},
 	}
 }
 
@@ -77,7 +80,16 @@ const (
 )
 
 func (l *lake) options(id string, store storage.Store) Options {
-	return Options{RunID: id, store: store, holdFor: new(l.holdFor)}
+	opts := Options{RunID: id, store: store, holdFor: new(l.holdFor)}
+	if l.smallStages != nil {
+		opts.Scheduler = &overtakingScheduler{lake: l, store: store}
+	}
+	return opts
+}
+
+func (l *lake) attempt(ctx context.Context, store storage.Store, stage Stage, task int) error {
+	spec := l.spec("")
+	return run.NewWorker(store, stage.Ref, spec.Resources.resolved(), spec.databases()).RunTask(ctx, task)
 }
 
 // finish runs a run to its end without faults.
@@ -177,17 +189,24 @@ func TestACrashAtEveryOperation(t *testing.T) {
 		holdFor      time.Duration
 		leastCrashes int
 		outputs      []Output
+		smallStages  *int64
 	}{
-		"at once": {writtenAtOnce, 200, outputKinds},
-		"behind":  {writtenBehind, 50, outputKinds[:1]},
-		"held":    {heldToTheEnd, 50, outputKinds[:3]},
+		"at once":                {writtenAtOnce, 200, outputKinds, nil},
+		"behind":                 {writtenBehind, 50, outputKinds[:1], nil},
+		"held":                   {heldToTheEnd, 50, outputKinds[:3], nil},
+		"backups":                {writtenAtOnce, 200, []Output{outputKinds[1], outputKinds[5]}, new(int64(0))},
+		"backups and the driver": {writtenAtOnce, 200, outputKinds[2:4], new(int64(someStages))},
 	} {
 		for _, output := range way.outputs {
 			t.Run(name+"/"+output.Mode+output.Replace+path.Ext(output.URL), func(t *testing.T) {
 				t.Parallel()
 				crashes := 0
-				for crashAndResume(t, output, way.holdFor, int64(crashes/2+1), crashes%2 == 1) {
-					crashes++
+				for ; ; crashes++ {
+					l := newLake(t, output)
+					l.holdFor, l.smallStages = way.holdFor, way.smallStages
+					if !l.crashAndResume(int64(crashes/2+1), crashes%2 == 1) {
+						break
+					}
 				}
 				t.Logf("%d crashes", crashes)
 				if crashes < way.leastCrashes {
@@ -198,9 +217,8 @@ func TestACrashAtEveryOperation(t *testing.T) {
 	}
 }
 
-func crashAndResume(t *testing.T, output Output, holdFor time.Duration, number int64, after bool) (crashed bool) {
-	l := newLake(t, output)
-	l.holdFor = holdFor
+func (l *lake) crashAndResume(number int64, after bool) (crashed bool) {
+	t := l.t
 	before, _ := l.contents()
 	var count atomic.Int64
 	_, err := Run(t.Context(), l.spec("new"), l.options("new", l.through(crashAt(number, after, &count))))
@@ -279,14 +297,10 @@ type duplicatingExecutor struct {
 func (e duplicatingExecutor) Execute(ctx context.Context, stages []Stage, _ func(stage, tasks int)) error {
 	for _, stage := range stages {
 		for index := range stage.Tasks {
-			attempt := func(store storage.Store) error {
-				spec := e.spec("")
-				return run.NewWorker(store, stage.Ref, spec.Resources.resolved(), spec.databases()).RunTask(ctx, index)
-			}
 			if e.intN(3) == 0 {
-				e.spawn(12, func(store storage.Store) { _ = attempt(store) })
+				e.spawn(12, func(store storage.Store) { _ = e.attempt(ctx, store, stage, index) })
 			}
-			if err := attempt(e.store); err != nil {
+			if err := e.attempt(ctx, e.store, stage, index); err != nil {
 				return err
 			}
 		}
@@ -302,9 +316,15 @@ func (s *schedule) drive(tag string, told *sync.Map) {
 	if holdFor != writtenAtOnce {
 		operations = 80
 	}
+	scheduled := s.intN(2) == 0
+	spec.Kubernetes.SmallStageSize = new([]int64{0, someStages, 1 << 20}[s.intN(3)])
 	s.spawn(operations, func(store storage.Store) {
 		opts := Options{RunID: tag, store: store, holdFor: &holdFor}
-		if holdFor == writtenAtOnce {
+		switch {
+		case holdFor != writtenAtOnce:
+		case scheduled:
+			opts.Scheduler = racingScheduler{s, store}
+		default:
 			opts.Executor = duplicatingExecutor{s, store}
 		}
 		if _, err := Run(s.t.Context(), spec, opts); err == nil {

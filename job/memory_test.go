@@ -39,3 +39,35 @@ func TestWhatCannotFitIsRefusedByName(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestWhateverSpillsKeepsToTheDiskLimit(t *testing.T) {
+	t.Parallel()
+	rows := []string{"id,one,s"}
+	for id := range 40_000 {
+		rows = append(rows, fmt.Sprintf("%d,1,%s", id, strings.Repeat(fmt.Sprintf("%08d", id), 100)))
+	}
+	table := csvTable(t, nil, rows...)
+	for name, c := range map[string]struct {
+		query       string
+		partitionBy []string
+	}{
+		"a window":    {query: "SELECT max(s) OVER (ORDER BY id ROWS BETWEEN 9 PRECEDING AND 99 FOLLOWING) m FROM t"},
+		"a join":      {query: "SELECT a.s, b.s AS other FROM t a FULL JOIN t b ON a.one = b.one AND a.id < b.id - 39990"},
+		"a quantile":  {query: "SELECT one, median(s) m FROM t GROUP BY one"},
+		"a partition": {query: "SELECT id % 200 AS k, s FROM t", partitionBy: []string{"k"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for disk, fits := range map[int64]bool{64 << 10: false, 1 << 30: true} {
+				_, err := Run(t.Context(), &Spec{
+					Tables: map[string]Table{"t": table}, Query: c.query, Work: t.TempDir(),
+					Output:    &Output{URL: t.TempDir() + "/out/", PartitionBy: c.partitionBy},
+					Resources: Resources{Memory: 64 << 20, CPU: 1, Disk: disk},
+				}, Options{})
+				if fits != (err == nil) || !fits && (!fault.IsInvalid(err) || !strings.Contains(err.Error(), "resources.disk")) {
+					t.Errorf("with %d bytes: %v", disk, err)
+				}
+			}
+		})
+	}
+}

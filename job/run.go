@@ -32,6 +32,7 @@ type Options struct {
 	// RunID names the run. An unknown ID starts one, an unfinished one resumes, and a finished one does nothing more.
 	RunID      string
 	Executor   Executor       // nil: this process
+	Scheduler  Scheduler      // in place of an Executor
 	Stdout     io.Writer      // gets the rows of a job without an output; nil: os.Stdout
 	Logger     *slog.Logger   // gets warnings
 	OnProgress func(Progress) // is called from one goroutine at a time
@@ -45,7 +46,7 @@ type Options struct {
 type Progress struct {
 	Stage       string
 	Done, Tasks int
-	// Rows and Bytes have been taken in so far. Under an Executor, only finished tasks count.
+	// Rows and Bytes have been taken in so far. Of tasks that run elsewhere, only the finished count.
 	Rows, Bytes int64
 	Fraction    float64 // of the stage's work, from 0 to 1
 }
@@ -91,9 +92,8 @@ func runNamed(ctx context.Context, spec *Spec, opts Options) (*Result, error) {
 		return failed(normalized.Name, new(run.Outcome), err)
 	}
 	job.Describe = normalized.describer(opts.RunID, requests)
-	stored, soFar, err := run.Drive(ctx, job, func(ctx context.Context, stages []run.Stage) error {
-		return execute(ctx, job, stages, opts)
-	})
+	dispatch := &dispatcher{job: job, opts: opts, smallBytes: normalized.smallStageBytes()}
+	stored, soFar, err := run.Drive(ctx, job, dispatch.execute)
 	if stored == nil {
 		return failed(normalized.Name, soFar, err)
 	}
@@ -105,30 +105,6 @@ func (s *Spec) describer(id string, requests func() storage.Requests) func(*run.
 	return func(o *run.Outcome) ([]byte, error) {
 		return json.MarshalIndent(newResult(s.Name, id, o, requests()), "", "  ")
 	}
-}
-
-func execute(ctx context.Context, job *run.Job, released []run.Stage, opts Options) error {
-	onProgress := func(s run.Stage, p run.Progress) {
-		if opts.OnProgress != nil {
-			opts.OnProgress(Progress{
-				Stage: s.Name, Done: p.Done, Tasks: s.Tasks, Rows: p.Rows, Bytes: p.Bytes, Fraction: p.Fraction,
-			})
-		}
-	}
-	if opts.Executor == nil {
-		return job.RunLocally(ctx, released, onProgress)
-	}
-	stages, counters := make([]Stage, len(released)), make([]run.CommitCounter, len(released))
-	for i, s := range released {
-		stages[i] = Stage{Run: opts.RunID, Name: s.Name, Ref: s.Folder, Tasks: s.Tasks, Parallelism: s.Pods}
-		onProgress(s, run.Progress{})
-	}
-	return opts.Executor.Execute(ctx, stages, func(i, tasks int) {
-		if opts.OnProgress != nil {
-			counters[i].Count(ctx, job.Store, released[i], tasks)
-			onProgress(released[i], counters[i].Progress)
-		}
-	})
 }
 
 func storedResult(stored []byte, cleanup error, warn func(string)) (*Result, error) {
@@ -174,7 +150,7 @@ func (s *Spec) newJob(opts Options) (*run.Job, *query.Planner, error) {
 		Store: opts.store, Work: s.Work, Folder: s.Work + s.Name + "/" + opts.RunID + "/",
 		Stdout: opts.Stdout, Logger: cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		Resources: s.Resources.resolved(),
-		Pods:      opts.Executor != nil, IsNew: opts.isNew,
+		Pods:      opts.Executor != nil || opts.Scheduler != nil, IsNew: opts.isNew,
 	}
 	if job.Store == nil {
 		job.Store = s.newStore()

@@ -2,6 +2,7 @@ package k8s
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,13 +22,19 @@ import (
 type api interface {
 	getJob(ctx context.Context, name string) (*batchv1.Job, error)
 	createJob(ctx context.Context, job *batchv1.Job) (*batchv1.Job, error)
-	setParallelism(ctx context.Context, name string, pods int) error
+	patchJob(ctx context.Context, name string, patch jobPatch) (*batchv1.Job, error)
 	// deleteJob deletes a Job's pods too.
 	deleteJob(ctx context.Context, job *batchv1.Job) error
-	// pods returns at most limit of a Job's pods in one phase, or all for 0.
-	pods(ctx context.Context, job *batchv1.Job, phase corev1.PodPhase, limit int) ([]corev1.Pod, error)
+	// eachPod visits the pods that have some labels, but for those that have succeeded.
+	eachPod(ctx context.Context, selector string, visit func(*corev1.Pod)) error
 	// warnings returns an object's events of that type.
 	warnings(ctx context.Context, object types.UID) ([]corev1.Event, error)
+}
+
+// jobPatch is the fields of a Job's spec that a driver changes.
+type jobPatch struct {
+	Parallelism           *int32 `json:"parallelism,omitempty"`
+	ActiveDeadlineSeconds *int64 `json:"activeDeadlineSeconds,omitempty"`
 }
 
 // restAPI does without client-go's typed clients, which register every API group whenever the program starts.
@@ -91,9 +98,10 @@ func (a restAPI) createJob(ctx context.Context, job *batchv1.Job) (*batchv1.Job,
 	return created, a.jobs(a.client.Post()).Body(job).Do(ctx).Into(created)
 }
 
-func (a restAPI) setParallelism(ctx context.Context, name string, pods int) error {
-	patch := fmt.Appendf(nil, `{"spec":{"parallelism":%d}}`, pods)
-	return a.jobs(a.client.Patch(types.MergePatchType)).Name(name).Body(patch).Do(ctx).Error()
+func (a restAPI) patchJob(ctx context.Context, name string, patch jobPatch) (*batchv1.Job, error) {
+	body, _ := json.Marshal(map[string]jobPatch{"spec": patch}) // Numbers always encode.
+	patched := &batchv1.Job{}
+	return patched, a.jobs(a.client.Patch(types.MergePatchType)).Name(name).Body(body).Do(ctx).Into(patched)
 }
 
 func (a restAPI) deleteJob(ctx context.Context, job *batchv1.Job) error {
@@ -103,12 +111,22 @@ func (a restAPI) deleteJob(ctx context.Context, job *batchv1.Job) error {
 	}).Do(ctx).Error()
 }
 
-func (a restAPI) pods(ctx context.Context, job *batchv1.Job, phase corev1.PodPhase, limit int) ([]corev1.Pod, error) {
-	var pods corev1.PodList
-	err := a.list("pods", "status.phase="+string(phase)).
-		Param("labelSelector", batchv1.ControllerUidLabel+"="+string(job.UID)).
-		Param("limit", fmt.Sprint(limit)).Do(ctx).Into(&pods)
-	return pods.Items, err
+// eachPod holds one page at a time, as a stage may have thousands.
+func (a restAPI) eachPod(ctx context.Context, selector string, visit func(*corev1.Pod)) error {
+	for next := ""; ; {
+		var page corev1.PodList
+		err := a.list("pods", "status.phase!="+string(corev1.PodSucceeded)).
+			Param("labelSelector", selector).Param("limit", "500").Param("continue", next).Do(ctx).Into(&page)
+		if err != nil {
+			return err
+		}
+		for i := range page.Items {
+			visit(&page.Items[i])
+		}
+		if next = page.Continue; next == "" {
+			return nil
+		}
+	}
 }
 
 func (a restAPI) warnings(ctx context.Context, object types.UID) ([]corev1.Event, error) {

@@ -12,10 +12,11 @@ import (
 )
 
 const (
-	labelJob   = "app.kubernetes.io/instance"
-	labelRole  = "app.kubernetes.io/component"
-	labelRun   = "tenon/run"
-	labelStage = "tenon/stage"
+	labelJob    = "app.kubernetes.io/instance"
+	labelRole   = "app.kubernetes.io/component"
+	labelRun    = "tenon/run"
+	labelStage  = "tenon/stage"
+	labelBackup = "tenon/backup"
 )
 
 func labels(jobName string) map[string]string {

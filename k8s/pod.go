@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/tenon/tenon/job"
+	"github.com/tenon/tenon/storage"
 )
 
 // What the manifests tell a pod.
@@ -30,6 +31,8 @@ const (
 	envOwnerUID       = "TENON_OWNER_UID"
 	envArgoNode       = "TENON_ARGO_NODE"
 	envParamPrefix    = "TENON_PARAM_"
+	envTasks          = "TENON_TASKS"   // of the stage, in the order of the Job's own indexes
+	envMetrics        = "TENON_METRICS" // which the command reads
 )
 
 // RunPod is what "tenon pod" does in the pods of a run. The arguments are private to one version. A task has no Result.
@@ -53,6 +56,8 @@ func RunPod(ctx context.Context, args []string, opts job.Options) (result *job.R
 		message := err.Error()
 		if ctx.Err() != nil {
 			message = "interrupted"
+		} else if args[0] == commandTask && errors.Is(err, storage.ErrDenied) && errors.Is(err, job.ErrInvalid) {
+			message = deniedMark + message
 		}
 		leaveMessage(message)
 	}
@@ -74,12 +79,16 @@ func runTask(ctx context.Context, ref, config string) error {
 	if err != nil {
 		return fmt.Errorf("find the URLs of the databases in this pod: %w", err)
 	}
-	index, err := strconv.Atoi(os.Getenv("JOB_COMPLETION_INDEX"))
+	tasks, err := parseTasks(os.Getenv(envTasks))
 	if err != nil {
-		return invalidf("read JOB_COMPLETION_INDEX: %v", err)
+		return invalidf("read %s: %v; the driver and its tasks must be the same version of tenon", envTasks, err)
+	}
+	index, err := strconv.Atoi(os.Getenv("JOB_COMPLETION_INDEX"))
+	if err != nil || index < 0 || index >= len(tasks) {
+		return invalidf("JOB_COMPLETION_INDEX must be from 0 to %d", len(tasks)-1)
 	}
 	job.LimitMemory(spec)
-	return job.RunTask(ctx, spec, ref, index)
+	return job.RunTask(ctx, spec, ref, tasks[index])
 }
 
 func owner(version schema.GroupVersion, kind string) []metav1.OwnerReference {
@@ -95,6 +104,9 @@ func drive(ctx context.Context, d driver, opts job.Options, settings []string) (
 	}
 	spec.Kubernetes.Namespace = "" // this pod's, as an owner can't be in another
 	spec.Kubernetes.ServiceAccount = os.Getenv(envServiceAccount)
+	if spec.Kubernetes.SmallStageSize == nil && hasSmallerDriver(spec) {
+		spec.Kubernetes.SmallStageSize = new(int64(0))
+	}
 	job.LimitMemory(spec)
 	result, err := d.run(ctx, spec, opts)
 	switch {

@@ -3,6 +3,8 @@ package k8s
 import (
 	"bytes"
 	"fmt"
+	"maps"
+	"math"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -117,10 +119,14 @@ func driverJob(spec *job.Spec, pod corev1.PodTemplateSpec, text, runID string) *
 	container.Env = append(container.Env,
 		fromField(envOwnerName, "metadata.labels['"+batchv1.JobNameLabel+"']"),
 		fromField(envOwnerUID, "metadata.labels['"+batchv1.ControllerUidLabel+"']"))
+	var deadline *int64
+	if timeout := spec.Kubernetes.Timeout; timeout > 0 {
+		deadline = new(int64(math.Ceil(timeout.Seconds())))
+	}
 	return &batchv1.Job{
-		TypeMeta: kind(batchv1.SchemeGroupVersion, "Job"), ObjectMeta: meta(spec, objectName(spec.Name)),
+		TypeMeta: kind(batchv1.SchemeGroupVersion, "Job"), ObjectMeta: jobMeta(spec, objectName(spec.Name)),
 		Spec: batchv1.JobSpec{
-			BackoffLimit: new(int32(driverRetries)), PodFailurePolicy: failurePolicy(),
+			BackoffLimit: new(int32(driverRetries)), PodFailurePolicy: failurePolicy(), ActiveDeadlineSeconds: deadline,
 			TTLSecondsAfterFinished: new(int32(driverLifetime)), Template: pod,
 		},
 	}
@@ -138,6 +144,14 @@ func kind(version schema.GroupVersion, kind string) metav1.TypeMeta {
 
 func meta(spec *job.Spec, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: name, Namespace: spec.Kubernetes.Namespace, Labels: labels(spec.Name)}
+}
+
+// jobMeta adds the labels and annotations that the user wants on each Job.
+func jobMeta(spec *job.Spec, name string) metav1.ObjectMeta {
+	object := meta(spec, name)
+	maps.Copy(object.Labels, spec.Kubernetes.Labels)
+	object.Annotations = maps.Clone(spec.Kubernetes.Annotations)
+	return object
 }
 
 // marshal writes pointers to objects as YAML documents, without their empty status.

@@ -51,7 +51,7 @@ func exampleStages(t *testing.T) string {
 		t.Fatal(err)
 	}
 	const run = "00000000-0000-0000-0000-000000000000"
-	e := &executor{spec: spec, driver: driver{
+	e := &scheduler{spec: spec, driver: driver{
 		owners: []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: "airline", UID: run}},
 	}}
 	e.taskConfig, err = spec.TaskConfig()
@@ -65,8 +65,8 @@ func exampleStages(t *testing.T) string {
 	var jobs []any
 	for _, stage := range []job.Stage{{Name: "1-map-flights", Tasks: 40}, {Name: "3-reduce", Tasks: 8}} {
 		stage.Run, stage.Ref = run, "s3://lake/_tenon/airline/"+run+"/stages/"+stage.Name+"/"
-		s := &stageJob{executor: e, Stage: stage, name: stageJobName(spec.Name, stage)}
-		jobs = append(jobs, s.manifest(spec.Resources.Parallelism))
+		s := e.newStage(stage, nil)
+		jobs = append(jobs, s.manifest(s.name, s.uncovered(), min(spec.Resources.Parallelism, stage.Tasks)))
 	}
 	manifests, err := marshal(jobs)
 	if err != nil {
@@ -112,15 +112,22 @@ func TestRenderLeavesSecretsToThePod(t *testing.T) {
 
 func TestRenderRefusesWhatCannotRun(t *testing.T) {
 	for setting, want := range map[string]string{
-		"tables.carriers=carriers.csv":                 "tables.carriers is a local path",
-		"output.url=/data/${DAY}":                      "output is a local path",
-		"work=/tmp":                                    "work is a local path",
-		"output=":                                      "needs an output or a work folder",
-		"kubernetes.image=":                            "kubernetes.image is missing",
-		"kubernetes.namespace=My_Space":                "kubernetes.namespace",
-		"kubernetes.env.A B=1":                         "kubernetes.env",
-		"kubernetes.podTemplate.spec.nodeSelecter.a=b": `unknown field "spec.nodeSelecter"`,
-		"kubernetes.podTemplate.spec.containers=3":     "cannot unmarshal number",
+		"tables.carriers=carriers.csv":                       "tables.carriers is a local path",
+		"output.url=/data/${DAY}":                            "output is a local path",
+		"work=/tmp":                                          "work is a local path",
+		"output=":                                            "needs an output or a work folder",
+		"kubernetes.image=":                                  "kubernetes.image is missing",
+		"kubernetes.namespace=My_Space":                      "kubernetes.namespace",
+		"kubernetes.labels.queue=a b":                        "not a valid label",
+		"kubernetes.labels.tenon/run=a":                      "one of tenon's own",
+		"kubernetes.annotations.a b=c":                       "kubernetes.annotations",
+		"kubernetes.driverPodTemplate.spec.nodeSelecter.a=b": "kubernetes.driverPodTemplate",
+		"kubernetes.timeout=2":                               "must be a duration with its units",
+		"kubernetes.timeout=-1h":                             "at least 1s",
+		"kubernetes.metricsPort=70000":                       "from 1 to 65535",
+		"kubernetes.env.A B=1":                               "kubernetes.env",
+		"kubernetes.podTemplate.spec.nodeSelecter.a=b":       `unknown field "spec.nodeSelecter"`,
+		"kubernetes.podTemplate.spec.containers=3":           "cannot unmarshal number",
 
 		"kubernetes.podTemplate.spec.containers=[{name: main}]": "only change the container named tenon",
 

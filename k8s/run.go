@@ -1,14 +1,16 @@
-// Package k8s runs jobs on Kubernetes. A driver creates one Indexed Job for each stage of a run, and Kubernetes does
-// the scheduling and the retries. The driver is a Job or an Argo step that Render describes, or the caller of Run.
+// Package k8s runs jobs on Kubernetes. A driver creates an Indexed Job for each large stage of a run, and Kubernetes
+// does the scheduling and the retries. The driver is a Job or an Argo step that Render describes, or the caller of Run.
 package k8s
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -16,7 +18,8 @@ import (
 )
 
 // Run is job.Run with the tasks in pods, on the cluster that $KUBECONFIG or ~/.kube/config names, or else the one
-// that this process runs in. It ignores opts.Executor. If ctx is cancelled, it deletes the Jobs that still run.
+// that this process runs in. Small stages run in this process. It ignores opts.Executor and opts.Scheduler. If ctx is
+// cancelled, it deletes the Jobs that still run.
 func Run(ctx context.Context, spec *job.Spec, opts job.Options) (*job.Result, error) {
 	return driver{}.run(ctx, spec, opts)
 }
@@ -29,19 +32,42 @@ type driver struct {
 }
 
 func (d driver) run(ctx context.Context, spec *job.Spec, opts job.Options) (*job.Result, error) {
-	e, err := d.newExecutor(spec, opts.Logger)
+	e, err := d.newScheduler(spec, opts.Logger)
 	if err != nil {
 		return &job.Result{Version: 1, Job: spec.Name, State: job.Failed, Error: err.Error()}, err
 	}
-	opts.Executor = e
-	return job.Run(ctx, e.spec, opts)
+	opts.Scheduler, e.interrupted = e, func() bool { return ctx.Err() != nil }
+	timeout := e.spec.Kubernetes.Timeout
+	if timeout == 0 {
+		return job.Run(ctx, e.spec, opts)
+	}
+	e.deadline = e.findDeadline(ctx, timeout)
+	limited, cancel := context.WithDeadline(ctx, e.deadline)
+	defer cancel()
+	result, err := job.Run(limited, e.spec, opts)
+	if err != nil && !errors.Is(err, job.ErrInvalid) && limited.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("the run has taken the %s that kubernetes.timeout allows", timeout)
+		result.Error = err.Error()
+	}
+	return result, err
 }
 
-func (d driver) newExecutor(spec *job.Spec, log *slog.Logger) (e *executor, err error) {
+// findDeadline returns when the driver must stop. In a Job, that is just before Kubernetes would delete its pod, and the
+// log with it. The time of that Job's earlier pods counts.
+func (e *scheduler) findDeadline(ctx context.Context, timeout time.Duration) time.Time {
+	if e.replaced {
+		if own, err := e.api.getJob(ctx, e.owners[0].Name); err == nil && own.Status.StartTime != nil {
+			return own.Status.StartTime.Add(timeout - min(timeout/4, 5*time.Second))
+		}
+	}
+	return time.Now().Add(timeout)
+}
+
+func (d driver) newScheduler(spec *job.Spec, log *slog.Logger) (e *scheduler, err error) {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	e = &executor{driver: d, log: log}
+	e = &scheduler{driver: d, log: log}
 	e.spec, err = prepare(spec)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package k8s
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -50,7 +51,27 @@ func checkSettings(k job.Kubernetes) error {
 	for _, name := range slices.Sorted(maps.Keys(k.Env)) {
 		faults = append(faults, check("env", name, validation.IsEnvVarName))
 	}
-	return errors.Join(faults...)
+	return errors.Join(append(faults, checkJobMeta(k))...)
+}
+
+func checkJobMeta(k job.Kubernetes) error {
+	for _, key := range slices.Sorted(maps.Keys(k.Labels)) {
+		if _, taken := labels("")[key]; taken || key == labelRole || strings.HasPrefix(key, "tenon/") {
+			return invalidf("kubernetes.labels: %s is one of tenon's own", key)
+		}
+		if reasons := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(k.Labels[key])...); len(reasons) > 0 {
+			return invalidf("kubernetes.labels: %.80q: %.80q is not a valid label: %s", key, k.Labels[key], reasons[0])
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(k.Annotations)) {
+		if strings.HasPrefix(key, "tenon/") {
+			return invalidf("kubernetes.annotations: %s is one of tenon's own", key)
+		}
+		if reasons := validation.IsQualifiedName(strings.ToLower(key)); len(reasons) > 0 {
+			return invalidf("kubernetes.annotations: %.80q is not a valid name: %s", key, reasons[0])
+		}
+	}
+	return nil
 }
 
 // literal keeps Kubernetes from expanding $(NAME) in an argument or a variable's value.
@@ -80,6 +101,11 @@ func podTemplate(spec *job.Spec, role string) corev1.PodTemplateSpec {
 			SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}},
 		})
 	}
+	spill := &corev1.EmptyDirVolumeSource{}
+	if disk := spec.Resources.Disk; disk > 0 {
+		const room = 64 << 20 // so that tenon's own error comes before an eviction
+		spill.SizeLimit = resource.NewQuantity(disk+room, resource.BinarySI)
+	}
 	podLabels := labels(spec.Name)
 	podLabels[labelRole] = role
 	return corev1.PodTemplateSpec{
@@ -94,7 +120,7 @@ func podTemplate(spec *job.Spec, role string) corev1.PodTemplateSpec {
 			},
 			Containers: []corev1.Container{container},
 			Volumes: []corev1.Volume{
-				{Name: "spill", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+				{Name: "spill", VolumeSource: corev1.VolumeSource{EmptyDir: spill}},
 			},
 		},
 	}
@@ -112,10 +138,15 @@ func restricted() *corev1.SecurityContext {
 func taskTemplate(spec *job.Spec) (corev1.PodTemplateSpec, error) {
 	template := podTemplate(spec, "task")
 	template.Spec.AutomountServiceAccountToken = new(false)
-	return customize(template, spec.Kubernetes.PodTemplate)
+	if disk := spec.Resources.Disk; disk > 0 {
+		requests := template.Spec.Containers[0].Resources.Requests
+		requests[corev1.ResourceEphemeralStorage] = *resource.NewQuantity(disk, resource.BinarySI)
+	}
+	return customize(template, "podTemplate", spec.Kubernetes.PodTemplate)
 }
 
-// driverTemplate asks for little, as the driver mostly waits, but may use as much as a task while it plans.
+// driverTemplate asks for little, as the driver mostly waits, but may use as much as a task to plan, and for
+// small stages.
 func driverTemplate(spec *job.Spec, configMap string) (corev1.PodTemplateSpec, error) {
 	template := podTemplate(spec, "driver")
 	pod, container := &template.Spec, &template.Spec.Containers[0]
@@ -132,25 +163,51 @@ func driverTemplate(spec *job.Spec, configMap string) (corev1.PodTemplateSpec, e
 			requests[name] = most
 		}
 	}
-	return customize(template, spec.Kubernetes.PodTemplate)
+	if port := spec.Kubernetes.MetricsPort; port > 0 {
+		container.Ports = []corev1.ContainerPort{{Name: "metrics", ContainerPort: int32(port)}}
+		container.Env = append(container.Env, corev1.EnvVar{Name: envMetrics, Value: fmt.Sprintf(":%d", port)})
+	}
+	template, err := customize(template, "podTemplate", spec.Kubernetes.PodTemplate)
+	if err != nil {
+		return template, err
+	}
+	return customize(template, "driverPodTemplate", spec.Kubernetes.DriverPodTemplate)
 }
 
-// customize merges the user's podTemplate over ours.
-func customize(ours corev1.PodTemplateSpec, patch json.RawMessage) (merged corev1.PodTemplateSpec, err error) {
+// hasSmallerDriver reports whether the job's templates leave its driver less memory than a stage may use.
+func hasSmallerDriver(spec *job.Spec) bool {
+	spec, err := prepare(spec)
+	if err != nil {
+		return false // The run is about to say so.
+	}
+	template, err := driverTemplate(spec, "")
+	if err != nil {
+		return false
+	}
+	limit := template.Spec.Containers[0].Resources.Limits.Memory().Value()
+	return limit > 0 && limit < spec.Resources.Memory
+}
+
+// customize merges the template under one of the job's keys over ours.
+func customize(
+	ours corev1.PodTemplateSpec, key string, patch json.RawMessage,
+) (merged corev1.PodTemplateSpec, err error) {
 	if len(patch) == 0 {
 		return ours, nil
 	}
 	if err := applyPatch(ours, patch, &merged); err != nil {
-		return merged, invalidf("kubernetes.podTemplate: %v; write it as the spec.template of a Job", err)
+		return merged, invalidf("kubernetes.%s: %v; write it as the spec.template of a Job", key, err)
 	}
 	containers := merged.Spec.Containers
 	if len(containers) != 1 || containers[0].Name != containerName {
-		return merged, invalidf("kubernetes.podTemplate: spec.containers may only change the container named %s; "+
-			"put a sidecar in initContainers, with restartPolicy: Always", containerName)
+		return merged, invalidf("kubernetes.%s: spec.containers may only change the container named %s; "+
+			"put a sidecar in initContainers, with restartPolicy: Always", key, containerName)
 	}
 	if merged.Spec.RestartPolicy != corev1.RestartPolicyNever {
-		return merged, invalidf(
-			"kubernetes.podTemplate: spec.restartPolicy must stay Never, as a failed pod is replaced")
+		return merged, invalidf("kubernetes.%s: spec.restartPolicy must stay Never, as a failed pod is replaced", key)
+	}
+	if merged.Labels == nil {
+		merged.Labels = map[string]string{}
 	}
 	// Mounting something else as the spill volume takes the place of its emptyDir.
 	for i, volume := range merged.Spec.Volumes {

@@ -36,6 +36,7 @@ type invocation struct {
 	runID    string
 	json     bool
 	progress progressStyle
+	metrics  string // the address to serve them at
 
 	parsed bool // the flags and arguments were in order
 	result *job.Result

@@ -54,14 +54,22 @@ func (in *invocation) follow(quiet time.Duration, run func(job.Options) (*job.Re
 		show, log = screen.show, slog.New(plainHandler{screen, quietUntil(start.Add(quiet)), nil})
 	}
 	started := map[string]time.Time{}
-	in.result, err = run(job.Options{RunID: in.runID, Stdout: in.stdout, Logger: log, OnProgress: func(p job.Progress) {
+	opts := job.Options{RunID: in.runID, Stdout: in.stdout, Logger: log, OnProgress: func(p job.Progress) {
 		if started[p.Stage].IsZero() {
 			started[p.Stage] = time.Now()
 		}
 		if time.Since(start) >= quiet {
 			show(reading{p, time.Since(started[p.Stage])})
 		}
-	}})
+	}}
+	if address := cmp.Or(in.metrics, os.Getenv("TENON_METRICS")); address != "" {
+		var stop func()
+		if opts, stop, err = serveMetrics(address, opts); err != nil {
+			return err
+		}
+		defer stop()
+	}
+	in.result, err = run(opts)
 	screen.close()
 	switch {
 	case err != nil || in.result == nil || time.Since(start) < quiet:

@@ -24,6 +24,8 @@ func (in *invocation) addRunFlags(command *cobra.Command) {
 	command.Flags().Var(&in.progress, "progress",
 		"the `style` of progress: auto (bars on a terminal, else text), text, json or none; "+
 			"the default is $TENON_PROGRESS, or auto")
+	command.Flags().StringVar(&in.metrics, "metrics", "",
+		"serve Prometheus metrics at this `address`, such as 127.0.0.1:9090; the default is $TENON_METRICS")
 	completeWith(command, "progress", progressStyles...)
 }
 

@@ -3,7 +3,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   annotations:
-    tenon/digest: 8c50b8f061
+    tenon/digest: 3619615a2b
   labels:
     app.kubernetes.io/component: task
     app.kubernetes.io/instance: airline
@@ -17,6 +17,7 @@ metadata:
     name: airline
     uid: 00000000-0000-0000-0000-000000000000
 spec:
+  activeDeadlineSeconds: 60
   backoffLimitPerIndex: 3
   completionMode: Indexed
   completions: 40
@@ -36,6 +37,8 @@ spec:
         - 65
   template:
     metadata:
+      annotations:
+        tenon/tasks: 0-39
       labels:
         app.kubernetes.io/component: task
         app.kubernetes.io/instance: airline
@@ -52,6 +55,11 @@ spec:
         command:
         - tenon
         - pod
+        env:
+        - name: TENON_TASKS
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.annotations['tenon/tasks']
         envFrom:
         - secretRef:
             name: lake-credentials
@@ -91,7 +99,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   annotations:
-    tenon/digest: 9bac3cedaf
+    tenon/digest: c2c991d050
   labels:
     app.kubernetes.io/component: task
     app.kubernetes.io/instance: airline
@@ -105,6 +113,7 @@ metadata:
     name: airline
     uid: 00000000-0000-0000-0000-000000000000
 spec:
+  activeDeadlineSeconds: 60
   backoffLimitPerIndex: 3
   completionMode: Indexed
   completions: 8
@@ -124,6 +133,8 @@ spec:
         - 65
   template:
     metadata:
+      annotations:
+        tenon/tasks: 0-7
       labels:
         app.kubernetes.io/component: task
         app.kubernetes.io/instance: airline
@@ -140,6 +151,11 @@ spec:
         command:
         - tenon
         - pod
+        env:
+        - name: TENON_TASKS
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.annotations['tenon/tasks']
         envFrom:
         - secretRef:
             name: lake-credentials

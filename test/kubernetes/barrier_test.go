@@ -9,7 +9,9 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,9 +23,11 @@ type barrier struct {
 	setting string // sends a job's pods through it
 	maps    *gate  // holds writes of sorted runs
 	reduces *gate  // holds parts of the output
+	commits *gate  // holds the commits of some tasks
 }
 
-func (n *namespace) newBarrier() *barrier {
+// newBarrier holds the commits of the tasks with the given indexes.
+func (n *namespace) newBarrier(heldTasks ...string) *barrier {
 	target, err := url.Parse(need(n.t, "AWS_ENDPOINT_URL"))
 	if err != nil {
 		n.t.Fatal(err)
@@ -32,7 +36,9 @@ func (n *namespace) newBarrier() *barrier {
 	if err != nil {
 		n.t.Fatal(err)
 	}
-	b := &barrier{"kubernetes.env.AWS_ENDPOINT_URL=http://" + listener.Addr().String(), n.newGate(), n.newGate()}
+	b := &barrier{
+		"kubernetes.env.AWS_ENDPOINT_URL=http://" + listener.Addr().String(), n.newGate(), n.newGate(), n.newGate(),
+	}
 	upstream := httputil.NewSingleHostReverseProxy(target)
 	upstream.ErrorLog = log.New(io.Discard, "", 0) // pods are meant to end in the middle of a request
 	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -42,6 +48,8 @@ func (n *namespace) newBarrier() *barrier {
 			b.maps.hold(r)
 		case r.URL.Query().Has("uploadId"):
 			b.reduces.hold(r)
+		case path.Base(path.Dir(r.URL.Path)) == "commits" && slices.Contains(heldTasks, path.Base(r.URL.Path)):
+			b.commits.hold(r)
 		}
 		r.Header.Del("Expect")
 		upstream.ServeHTTP(w, r)

@@ -32,7 +32,7 @@ type namespace struct {
 
 	mu       sync.Mutex
 	seen     map[string]corev1.Pod // the last state of every pod that there has been
-	mostLive int                   // task pods at once
+	mostLive int                   // pods of one stage at once
 }
 
 func (s *suite) newNamespace(t *testing.T) *namespace {
@@ -114,9 +114,9 @@ func (n *namespace) watchPods() {
 			n.mu.Lock()
 			n.seen[pod.Name] = pod
 			live := 0
-			for _, pod := range n.seen {
-				if stageOf(pod) != "" && pod.Status.Phase != corev1.PodSucceeded &&
-					pod.Status.Phase != corev1.PodFailed {
+			for _, other := range n.seen {
+				if stageOf(pod) != "" && stageOf(other) == stageOf(pod) && other.Status.Phase != corev1.PodSucceeded &&
+					other.Status.Phase != corev1.PodFailed {
 					live++
 				}
 			}
@@ -215,4 +215,28 @@ func (n *namespace) awaitJob(name, condition string) {
 func (n *namespace) awaitNothingLeft() {
 	n.t.Helper()
 	n.await("no Job or pod to be left", func() bool { return n.kubectl("get", "jobs,pods", "--output=name") == "" })
+}
+
+// wantLog checks the log of the driver Job's newest pod.
+func (n *namespace) wantLog(texts ...string) {
+	n.t.Helper()
+	log := n.driverLog()
+	for _, text := range texts {
+		if !strings.Contains(log, text) {
+			n.t.Errorf("want %q in the driver's log\n%s", text, log)
+		}
+	}
+}
+
+func (n *namespace) driverLog() string {
+	n.t.Helper()
+	return n.kubectl("logs", "--selector=app.kubernetes.io/component=driver", "--tail=-1", "--ignore-errors")
+}
+
+// awaitAllEnded waits for the pods, which may outlast their run by a moment.
+func (n *namespace) awaitAllEnded() {
+	n.t.Helper()
+	n.await("every pod to end", func() bool {
+		return n.kubectl("get", "pods", "--output=name", "--field-selector=status.phase!=Succeeded,status.phase!=Failed") == ""
+	})
 }

@@ -4,6 +4,8 @@ package kubernetes
 
 import (
 	"net"
+	"os"
+	"os/exec"
 	"strings"
 
 	"github.com/tenon/tenon/test/testenv"
@@ -11,9 +13,7 @@ import (
 
 // testDatabase joins orders in PostgreSQL with customers in S3, into a table.
 func testDatabase(n *namespace) {
-	host := need(n.t, "TENON_TEST_HOST")
-	_, port, _ := net.SplitHostPort(testenv.FreeAddress(n.t))
-	db := testenv.PostgresAt(n.t, net.JoinHostPort(host, port)).Database(n.t)
+	db := testenv.PostgresAt(n.t, n.freeAddress()).Database(n.t)
 	db.Exec(n.t, "CREATE TABLE orders AS SELECT id, id * 7 % 250000 customer FROM generate_series(1, 300000) id",
 		"ANALYZE orders")
 	n.kubectl("create", "secret", "generic", "database", "--from-literal=DATABASE_URL="+db.URL)
@@ -44,5 +44,33 @@ func testDatabase(n *namespace) {
 		"--selector=app.kubernetes.io/name=tenon", "--tail=-1")
 	if strings.Contains(shown, testenv.DatabasePassword) || !strings.Contains(shown, "${DATABASE_URL}") {
 		n.t.Errorf("the manifests and logs should have the variable, and not the password:\n%s", shown)
+	}
+}
+
+// freeAddress returns one that pods can reach.
+func (n *namespace) freeAddress() string {
+	_, port, _ := net.SplitHostPort(testenv.FreeAddress(n.t))
+	return net.JoinHostPort(need(n.t, "TENON_TEST_HOST"), port)
+}
+
+// testWrongPassword gives the pods a password that has been rotated, and then the right one.
+func testWrongPassword(n *namespace) {
+	db := testenv.PostgresAt(n.t, n.freeAddress()).Database(n.t)
+	db.Exec(n.t, "CREATE TABLE orders AS SELECT id, id customer FROM generate_series(1, 100) id")
+	run := func(podsURL string) (status int, log string) {
+		n.kubectl("delete", "secret", "database", "--ignore-not-found")
+		n.kubectl("create", "secret", "generic", "database", "--from-literal=DATABASE_URL="+podsURL)
+		command := exec.Command(n.tenon, append([]string{"run", "testdata/database.yaml", "--on=kubernetes", "--run=" + n.name},
+			n.flags("kubernetes.namespace="+n.name, "tuning=")...)...)
+		command.Env = append(os.Environ(), "DATABASE_URL="+db.URL)
+		output, _ := command.CombinedOutput() // The caller judges the exit status.
+		return command.ProcessState.ExitCode(), string(output)
+	}
+	status, log := run(strings.Replace(db.URL, "@", "-old@", 1))
+	if status != 65 || !strings.Contains(log, "password authentication failed") || strings.Contains(log, "[denied]") {
+		n.t.Fatalf("with the old password, the exit status is %d\n%s", status, log)
+	}
+	if status, log := run(db.URL); status != 0 || db.Query(n.t, "SELECT count(*) FROM joined") != "100" {
+		n.t.Errorf("resuming gives the exit status %d\n%s", status, log)
 	}
 }

@@ -3,12 +3,14 @@
 package kubernetes
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 )
@@ -23,6 +25,14 @@ func TestOnACluster(t *testing.T) {
 		run  func(*namespace)
 	}{ // the slowest first
 		{"evictions", testEvictions},
+		{"frozen task", testFrozenTask},
+		{"terminating task", testTerminatingTask},
+		{"sidecar", testSidecar},
+		{"resume", testResume},
+		{"suspended Job", testSuspendedJob},
+		{"timeout", testTimeout},
+		{"disk", testDisk},
+		{"wrong password", testWrongPassword},
 		{"apply", testApply},
 		{"database", testDatabase},
 		{"Argo step", testArgoStep},
@@ -39,9 +49,18 @@ func TestOnACluster(t *testing.T) {
 }
 
 func testApply(n *namespace) {
-	n.apply()
+	n.apply("kubernetes.smallStageSize=8Mi", "kubernetes.labels.team=etl")
 	n.awaitJob("orders", "complete")
 	n.wantRows(n.joined)
+	n.awaitAllEnded()
+	if pods := len(n.pods("customers")); pods > 0 {
+		n.t.Errorf("the small table had %d pods", pods)
+	}
+	for _, j := range n.jobs() {
+		if j.Labels["team"] != "etl" {
+			n.t.Errorf("%s has the labels %v", j.Name, j.Labels)
+		}
+	}
 	if maps, reduces := len(n.pods("map")), len(n.pods("reduce")); maps < 3 || reduces < 3 {
 		n.t.Errorf("there were %d map pods and %d reduce pods", maps, reduces)
 	}
@@ -55,8 +74,37 @@ func testApply(n *namespace) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.mostLive != 3 {
-		n.t.Errorf("with a parallelism of 3, there were %d task pods at once", n.mostLive)
+		n.t.Errorf("with a parallelism of 3, a stage had %d pods at once", n.mostLive)
 	}
+	if most := n.mostAttemptsAtOnce(); most > 3 {
+		n.t.Errorf("with a parallelism of 3, there were %d attempts at once", most)
+	}
+}
+
+// mostAttemptsAtOnce goes by the run's timeline, as a round's pods may still be ending when the next one's start.
+func (n *namespace) mostAttemptsAtOnce() (most int) {
+	type attempt struct{ Started, Finished time.Time }
+	var timeline struct {
+		Stages []struct{ Attempts []attempt }
+	}
+	run := n.kubectl("get", "job/orders", "--output=jsonpath={.metadata.uid}")
+	data, err := n.store.Get(n.t.Context(), n.lake+"/_tenon/orders/"+run+"/timeline")
+	if err == nil {
+		err = json.Unmarshal(data, &timeline)
+	}
+	if err != nil {
+		n.t.Fatal(err)
+	}
+	var all []attempt
+	for _, stage := range timeline.Stages[1:] { // The driver ran the first.
+		all = append(all, stage.Attempts...)
+	}
+	for _, a := range all {
+		most = max(most, len(slices.DeleteFunc(slices.Clone(all), func(b attempt) bool {
+			return b.Started.After(a.Started) || b.Finished.Before(a.Started)
+		})))
+	}
+	return most
 }
 
 func testEvictions(n *namespace) {
@@ -69,8 +117,9 @@ func testEvictions(n *namespace) {
 	b.reduces.open()
 	n.awaitJob("orders", "complete")
 	n.wantRows(n.joined)
+	n.wantLog("a task was evicted", "EvictionByEvictionAPI", "adopted a Job")
 	owners := map[string]string{}
-	for _, pod := range n.pods("") {
+	for _, pod := range slices.DeleteFunc(n.pods(""), isBackup) {
 		owner := pod.Labels[batchv1.ControllerUidLabel]
 		if other, ok := owners[stageOf(pod)]; ok && other != owner {
 			n.t.Errorf("the Job of %s was created twice, not adopted", stageOf(pod))
@@ -121,6 +170,9 @@ func testExample(n *namespace) {
 		slices.Sort(want)
 		n.wantRows(want)
 		n.pipe(manifests, "delete", "--filename=-")
+	}
+	if pods := len(n.pods("")); pods != 2 {
+		n.t.Errorf("two small runs had %d pods", pods)
 	}
 }
 
@@ -186,4 +238,15 @@ func testDelete(n *namespace) {
 	n.pipe(manifests, "delete", "--filename=-")
 	n.awaitNothingLeft()
 	n.wantRows(nil)
+}
+
+func testDisk(n *namespace) {
+	n.apply("resources.disk=1Mi", "resources.memory=100Mi",
+		"query=SELECT id, max(note) OVER (ORDER BY id ROWS BETWEEN 9 PRECEDING AND 99 FOLLOWING) FROM orders")
+	n.wantFinalFailure("reduce", "more than 1.0 MiB", "resources.disk")
+	for _, pod := range n.pods("reduce") {
+		if got := pod.Spec.Containers[0].Resources.Requests.StorageEphemeral().String(); got != "1Mi" {
+			n.t.Errorf("%s requests %s", pod.Name, got)
+		}
+	}
 }

@@ -5,6 +5,7 @@ type Resources struct {
 	Memory      int64
 	CPUs        int
 	Parallelism int
+	Disk        int64 // the most bytes of spill files, unless it is 0
 }
 
 const (

@@ -263,7 +263,7 @@ func (d *driver) planRound(ctx context.Context, from QueryState) (*roundRecord, 
 		d.planned[folder], records = record, append(records, record)
 		round.Stages = append(round.Stages, Stage{
 			Name: stage.Name, Folder: folder, Tasks: len(stage.Tasks), Pods: stage.Pods,
-			Small: isSmall(record, job.Resources),
+			Small: isSmall(record, job.Resources), Bytes: stageBytes(record),
 		})
 	}
 	return round, records, nil

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tenon/tenon/job/internal/physical"
-	"github.com/tenon/tenon/storage"
 )
 
 // Progress is how far a stage has got.
@@ -93,25 +92,5 @@ func collectGarbage(r physical.Resources) {
 	metrics.Read(heap)
 	if heap[0].Value.Uint64() > worthwhileBytes {
 		runtime.GC()
-	}
-}
-
-// CommitCounter follows a stage whose tasks run elsewhere. They commit roughly in the order of their indexes.
-type CommitCounter struct {
-	Progress
-	counted int
-}
-
-// Count takes note that so many tasks have finished. What it can't read now, it reads next time.
-func (t *CommitCounter) Count(ctx context.Context, store storage.Store, stage Stage, done int) {
-	const maxAtOnce = 256
-	t.Done, t.Fraction = done, float64(done)/float64(stage.Tasks)
-	commits := make([]*commitRecord, min(max(done-t.counted, 0), maxAtOnce))
-	_ = inParallel(ctx, len(commits), func(ctx context.Context, i int) error {
-		commits[i], _ = getIfExists[commitRecord](ctx, store, commitURL(stage.Folder, t.counted+i))
-		return nil
-	})
-	for ; len(commits) > 0 && commits[0] != nil; commits = commits[1:] {
-		t.counted, t.Rows, t.Bytes = t.counted+1, t.Rows+commits[0].RowsIn, t.Bytes+commits[0].BytesIn
 	}
 }

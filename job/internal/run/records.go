@@ -87,6 +87,7 @@ type Stage struct {
 	Tasks  int    `json:"tasks"`
 	Pods   int    `json:"pods,omitempty"`  // the most processes that may run its tasks at once, unless 0
 	Small  bool   `json:"small,omitempty"` // it should do with a part of the memory
+	Bytes  int64  `json:"bytes,omitempty"` // that it reads or should write, whichever are more
 
 	handover *handover
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenon/tenon/job/internal/memory"
 	"github.com/tenon/tenon/job/internal/physical"
+	"github.com/tenon/tenon/job/internal/spill"
 )
 
 // A small stage mostly waits for its first bytes, or has too few pieces for all cores. So some run side by side.
@@ -35,7 +36,8 @@ func isSmall(record *stageRecord, r physical.Resources) bool {
 	return stage.Pods == 0 && !record.Table.Speculative && bytes <= r.Budget()/16
 }
 
-// runSmallStages runs small stages in equal parts of the memory. It returns the others, and any that needed more.
+// runSmallStages runs small stages in equal parts of the memory and the disk. It returns the others, and any that
+// needed more.
 func runSmallStages(
 	ctx context.Context, stages []Stage, r physical.Resources,
 	run func(context.Context, Stage, physical.Resources) error,
@@ -47,6 +49,7 @@ func runSmallStages(
 	}
 	collectGarbage(r)
 	r.Memory /= int64(atOnce)
+	r.Disk = (r.Disk + int64(atOnce) - 1) / int64(atOnce)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce)
 	finished := make([]bool, len(stages))
@@ -54,7 +57,7 @@ func runSmallStages(
 		if stage.Small {
 			group.Go(func() error {
 				err := run(ctx, stage, r)
-				if errors.Is(err, memory.ErrExhausted) {
+				if errors.Is(err, memory.ErrExhausted) || errors.Is(err, spill.ErrFull) {
 					return nil
 				}
 				finished[i] = true

@@ -64,7 +64,7 @@ func (w *Worker) start(ctx context.Context) error {
 	}
 	in := exec.Inputs{
 		Store: w.store, Stage: record.Stage, Resources: w.resources,
-		RunURL: record.Run, Spill: spill.NewFolder(record.Run),
+		RunURL: record.Run, Spill: spill.NewFolder(record.Run).Limit(w.resources.Disk),
 		Outputs: map[string]*physical.Output{}, Meter: &w.meter, Runs: newRunPager(w.store, record.Reads).runs,
 	}
 	if name := record.Table.Name; name != "" {

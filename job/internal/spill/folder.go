@@ -13,11 +13,19 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tenon/tenon/job/internal/fault"
 )
+
+// ErrFull matches, under errors.Is, the error of a write that would take a Folder over its limit.
+var ErrFull = errors.New("raise resources.disk, or resources.memory so that less is spilled")
 
 // Folder is one process's use of a run's spill folder. It is safe for concurrent use.
 type Folder struct {
-	path string
+	path  string
+	limit int64 // of bytes, unless it is 0
 
 	mu    sync.Mutex
 	open  map[*File]bool
@@ -26,6 +34,12 @@ type Folder struct {
 
 // NewFolder returns the spill folder of the run whose records are at a URL. It is made when a file needs it.
 func NewFolder(runURL string) *Folder { return &Folder{path: pathOf(runURL), open: map[*File]bool{}} }
+
+// Limit sets the most bytes that the open files may hold, or with 0, no limit. It must precede the first Create.
+func (d *Folder) Limit(bytes int64) *Folder {
+	d.limit = bytes
+	return d
+}
 
 func pathOf(runURL string) string {
 	identity := sha256.Sum256(fmt.Appendf(nil, "%d %s", os.Getuid(), runURL))
@@ -94,13 +108,17 @@ func (d *Folder) closeFile(f *File) {
 }
 
 // extend counts bytes that are about to be added to a file, and returns where they go. All spilled bytes pass here.
-func (d *Folder) extend(f *File, bytes int) (offset int64) {
+func (d *Folder) extend(f *File, bytes int) (offset int64, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.limit > 0 && d.bytes+int64(bytes) > d.limit {
+		return 0, fault.Invalidf("a task needs to spill more than %s to the disk; %w",
+			humanize.IBytes(uint64(d.limit)), ErrFull)
+	}
 	offset = f.size
 	f.size += int64(bytes)
 	d.bytes += int64(bytes)
-	return offset
+	return offset, nil
 }
 
 // File is a temporary file that only grows. It is safe for concurrent use.
@@ -112,7 +130,11 @@ type File struct {
 
 // Write appends to the file.
 func (f *File) Write(data []byte) (int, error) {
-	n, err := f.file.WriteAt(data, f.folder.extend(f, len(data)))
+	offset, err := f.folder.extend(f, len(data))
+	if err != nil {
+		return 0, err
+	}
+	n, err := f.file.WriteAt(data, offset)
 	if err != nil {
 		return n, fmt.Errorf("spill to disk (TMPDIR chooses where): %w", err)
 	}

@@ -9,6 +9,7 @@ work: ${LAKE}/_tenon/
 resources: {memory: 256Mi, cpu: 50m, parallelism: 3}
 tuning: {join: sort-merge, splitSize: 1500Ki}
 kubernetes:
+  smallStageSize: 0
   secrets: [lake-credentials, database]
   podTemplate:
     spec:

@@ -12,6 +12,7 @@ output:
 resources: {memory: 256Mi, cpu: 50m, parallelism: 3}
 tuning: {join: sort-merge, splitSize: 16Mi, partitionSize: 20Mi}
 kubernetes:
+  smallStageSize: 0
   secrets: [lake-credentials]
   podTemplate:
     spec:
