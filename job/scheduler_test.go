@@ -142,7 +142,12 @@ func TestAStageThatIsSlowInTheDriverGoesToTheSchedulerWithWhatIsLeft(t *testing.
 		}
 		l.checkPublished("new")
 		l.checkNoLeftovers()
-		if started := opts.Scheduler.(*overtakingScheduler).started; len(started) != 1 {
+		var started []string
+		for _, stage := range opts.Scheduler.(*overtakingScheduler).started {
+			started = append(started, stage.Name)
+		}
+		// Each of the first round's two stages has two tasks.
+		if !slices.Equal(started, []string{"1-map-t", "2-map-t", "2-map-t"}) {
 			t.Errorf("the scheduler ran tasks of %v", started)
 		}
 	})

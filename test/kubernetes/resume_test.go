@@ -14,6 +14,7 @@ import (
 // testResume stops a stage of 18 tasks when all but 3 have committed.
 func testResume(n *namespace) {
 	const tasks, rowsEach = 18, 1000
+	const fileBytes = len("id\n") + rowsEach*len("100000\n")
 	var want []string
 	for file := range tasks {
 		n.put(n.t, fmt.Sprintf("parts/%02d.csv", file), table("id", rowsEach, func(i int) string {
@@ -23,7 +24,7 @@ func testResume(n *namespace) {
 	}
 	args := func(more ...string) []string {
 		return append(n.onKubernetes(append(more, "tables.orders=${LAKE}/parts/", "query=SELECT * FROM orders",
-			"tuning.splitSize=8000", "resources.parallelism=6")...), "--run="+n.name)
+			fmt.Sprint("tuning.splitSize=", fileBytes), "resources.parallelism=6")...), "--run="+n.name)
 	}
 	b := n.newBarrier("2", "9", "16")
 	b.reduces.open()
