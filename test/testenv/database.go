@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -79,11 +80,13 @@ func (d *Database) Query(t testing.TB, query string) string {
 	return strings.Join(lines, " ")
 }
 
-// DatabaseServer is a PostgreSQL or MariaDB server on loopback.
+// DatabaseServer is a PostgreSQL, MySQL or MariaDB server on loopback.
 type DatabaseServer struct {
-	Address string // host:port
+	Address   string // host:port
+	Authority string // the file of the certificate that signed the server's, if it has one
 
 	scheme, driver string
+	parameters     string                       // of its URLs, from the ?
 	source         func(database string) string // for the driver
 	admin          *Database
 	databases      atomic.Int32
@@ -94,6 +97,17 @@ func (s *DatabaseServer) Database(t testing.TB) *Database {
 	t.Helper()
 	name := fmt.Sprintf("db%d", s.databases.Add(1))
 	s.admin.Exec(t, "CREATE DATABASE "+name)
-	return OpenDatabase(t, fmt.Sprintf("%s://tenon:%s@%s/%s", s.scheme, DatabasePassword, s.Address, name), s.driver,
-		s.source(name))
+	url := fmt.Sprintf("%s://tenon:%s@%s/%s%s", s.scheme, DatabasePassword, s.Address, name, s.parameters)
+	return OpenDatabase(t, url, s.driver, s.source(name))
+}
+
+// ChangeURL returns a server's URL with other values of some parameters, each given as name=value.
+func ChangeURL(url string, parameters ...string) string {
+	place, query, _ := strings.Cut(url, "?")
+	kept := slices.DeleteFunc(strings.Split(query, "&"), func(old string) bool {
+		name, _, _ := strings.Cut(old, "=")
+		replaces := func(parameter string) bool { return strings.HasPrefix(parameter, name+"=") }
+		return old == "" || slices.ContainsFunc(parameters, replaces)
+	})
+	return place + "?" + strings.Join(append(kept, parameters...), "&")
 }

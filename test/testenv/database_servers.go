@@ -2,7 +2,6 @@ package testenv
 
 import (
 	"bytes"
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -11,87 +10,10 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	_ "github.com/go-sql-driver/mysql" // registers its driver
-	_ "github.com/jackc/pgx/v5/stdlib" // likewise
 )
 
 // nobody is the user that runs a server if the tests run as root, which PostgreSQL refuses to be.
 const nobody = 65534
-
-// PostgresProgram returns the path of one of PostgreSQL's programs, which Debian keeps off PATH.
-func PostgresProgram(t testing.TB, name string) string {
-	t.Helper()
-	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/" + name); len(found) > 0 {
-		return found[len(found)-1]
-	}
-	return Program(t, name, "install Debian's postgresql")
-}
-
-// Postgres starts a server on loopback that lives until t ends.
-func Postgres(t testing.TB) *DatabaseServer {
-	t.Helper()
-	return PostgresAt(t, FreeAddress(t))
-}
-
-// PostgresAt is Postgres at a host:port of this machine.
-func PostgresAt(t testing.TB, address string) *DatabaseServer {
-	t.Helper()
-	initdb, postgres, folder := PostgresProgram(t, "initdb"), PostgresProgram(t, "postgres"), serverFolder(t)
-	s := &DatabaseServer{Address: address, scheme: "postgres", driver: "pgx"}
-	s.source = func(database string) string {
-		return fmt.Sprintf("postgres://tenon:%s@%s/%s?timezone=UTC&sslmode=disable&default_query_exec_mode=exec",
-			DatabasePassword, s.Address, database)
-	}
-	host, port, _ := net.SplitHostPort(s.Address)
-	writeServerFile(t, folder+"/password", DatabasePassword)
-	writeServerFile(t, folder+"/hba.conf", "host all all all password\n")
-	runIn(t, folder, initdb, "-D", "data", "-U", "tenon", "--pwfile", "password", "--no-sync", "--no-locale", "-E",
-		"UTF8")
-	s.admin = OpenDatabase(t, "", s.driver, s.source("postgres"))
-	// Its zone and style of dates are such that a client which relies on the defaults goes wrong.
-	serve(t, inFolder(folder, postgres, "-D", "data", "-h", host, "-p", port, "-k", "", "-F", "-c", "autovacuum=off",
-		"-c", "shared_buffers=32MB", "-c", "hba_file="+folder+"/hba.conf", "-c", "timezone=Europe/Berlin", "-c",
-		"datestyle=German"), syscall.SIGQUIT, s.admin.DB.Ping)
-	return s
-}
-
-// MariaDB starts a server that lives until t ends.
-func MariaDB(t testing.TB) *DatabaseServer {
-	t.Helper()
-	server := "/usr/sbin/mariadbd" // which is not on a normal user's PATH
-	if _, err := os.Stat(server); err != nil {
-		server = Program(t, "mariadbd", "install Debian's mariadb-server")
-	}
-	install, folder := Program(t, "mariadb-install-db", "install Debian's mariadb-server"), serverFolder(t)
-	s := &DatabaseServer{Address: FreeAddress(t), scheme: "mysql", driver: "mysql"}
-	s.source = func(database string) string {
-		return fmt.Sprintf("tenon:%s@tcp(%s)/%s?time_zone='%%2B00:00'&tinyInt1IsBool=false", DatabasePassword,
-			s.Address, database)
-	}
-	host, port, _ := net.SplitHostPort(s.Address)
-	writeServerFile(t, folder+"/init.sql",
-		"GRANT ALL ON *.* TO tenon@'%' IDENTIFIED BY '"+DatabasePassword+"' WITH GRANT OPTION;\n")
-	common := []string{
-		"--no-defaults",
-		"--datadir=" + folder + "/data",
-		"--innodb-log-file-size=16M",
-		"--debug-no-sync",
-		"--innodb-flush-method=nosync",
-	}
-	runIn(t, folder, install, append(common, "--skip-test-db", "--skip-name-resolve")...)
-	s.admin = OpenDatabase(t, "", s.driver, s.source(""))
-	// Its zone and its lax mode are such that a client which relies on the defaults goes wrong.
-	serve(
-		t,
-		inFolder(folder, server, append(common, "--bind-address="+host, "--port="+port, "--socket="+folder+"/socket",
-			"--skip-name-resolve", "--init-file="+folder+"/init.sql", "--character-set-server=utf8mb4",
-			"--innodb-flush-log-at-trx-commit=0", "--default-time-zone=+02:00", "--sql-mode=")...),
-		syscall.SIGKILL,
-		s.admin.DB.Ping,
-	)
-	return s
-}
 
 // serverFolder is like t.TempDir, whose parent only its owner may enter.
 func serverFolder(t testing.TB) string {
@@ -133,8 +55,32 @@ func inFolder(folder, program string, args ...string) *exec.Cmd {
 
 func runIn(t testing.TB, folder, program string, args ...string) {
 	t.Helper()
-	if output, err := inFolder(folder, program, args...).CombinedOutput(); err != nil {
-		t.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, output)
+	complete(t, inFolder(folder, program, args...))
+}
+
+func complete(t testing.TB, command *exec.Cmd) {
+	t.Helper()
+	if output, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", strings.Join(command.Args, " "), err, output)
+	}
+}
+
+// daemon returns the path of a program that Debian keeps off a normal user's PATH.
+func daemon(t testing.TB, name, howToGet string) string {
+	t.Helper()
+	if _, err := os.Stat("/usr/sbin/" + name); err == nil {
+		return "/usr/sbin/" + name
+	}
+	return Program(t, name, howToGet)
+}
+
+func accepts(address string) func() error {
+	return func() error {
+		conn, err := net.Dial("tcp", address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
 	}
 }
 
@@ -179,12 +125,6 @@ func H2(t testing.TB, source string) (address string) {
 	_, port, _ := net.SplitHostPort(address)
 	server := exec.Command(java, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Duser.timezone=Europe/Berlin", "-cp",
 		jar, source, port)
-	serve(t, server, syscall.SIGKILL, func() error {
-		conn, err := net.Dial("tcp", address)
-		if err != nil {
-			return err
-		}
-		return conn.Close()
-	})
+	serve(t, server, syscall.SIGKILL, accepts(address))
 	return address
 }
