@@ -197,9 +197,10 @@ var adviceByName = map[string]advice{
 		says:   "write @ as %40, / as %2F, . as %3F, # as %23, & as %26 and % as %25",
 		follow: attempt{url: "postgres://odd:a%40%2F%3F%23%26%25b@$HOST"}, want: "1",
 	},
-	"password in MariaDB": {
+	"password in MySQL": {
 		on: "M", job: attempt{
-			sql: statements("GRANT SELECT ON *.* TO odd IDENTIFIED BY 'a ^[b'"), url: "mysql://odd:a ^[b@$HOST",
+			sql: statements("CREATE USER odd IDENTIFIED BY 'a ^[b'", "GRANT SELECT ON *.* TO odd"),
+			url: "mysql://odd:a ^[b@$HOST",
 		},
 		says: "must be percent-encoded", follow: attempt{url: "mysql://odd:a%20%5E%5Bb@$HOST"}, want: "1",
 	},
@@ -244,11 +245,14 @@ var adviceByName = map[string]advice{
 	"name that is a null": readAs("S", `"null" INTEGER`, "'x'", "x"),
 }
 
-func testAdvice(u *user) {
-	databases := map[rune]*testenv.Database{'P': u.postgres, 'M': u.mariaDB, 'S': testenv.SQLite(u)}
+// testAdvice follows that for some databases, named as in advice.on.
+func testAdvice(u *user, only string) {
+	databases := map[rune]*testenv.Database{'P': u.postgres, 'M': u.mysql, 'S': testenv.SQLite(u)}
 	for name, a := range adviceByName {
 		for _, on := range a.on {
-			u.subtest(fmt.Sprintf("%s in %c", name, on), func(u *user) { u.follow(databases[on], a) })
+			if strings.ContainsRune(only, on) {
+				u.subtest(fmt.Sprintf("%s in %c", name, on), func(u *user) { u.follow(databases[on], a) })
+			}
 		}
 	}
 }

@@ -4,34 +4,30 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"testing"
 
 	"github.com/tenon/tenon/job"
 	"github.com/tenon/tenon/test/testenv"
 )
 
 // The servers' own exports, read with nothing but `escape`, have the rows of the table.
-func TestExportsAsText(t *testing.T) {
-	t.Parallel()
+func testExportsAsText(u *user) {
 	values := []string{"", `C:\tmp\`, "two\r\nlines\n", "a\tb,c|d", `"Hi" she said`, `"open`, `\N`, "NULL", "é'\b"}
 	for name, c := range map[string]struct {
-		server         func(testing.TB) *testenv.DatabaseServer
+		database       *testenv.Database
 		insert, export string
 	}{
-		"PostgreSQL":        {testenv.Postgres, "($1, $2)", "COPY t TO 'PATH'"},
-		"PostgreSQL, pipes": {testenv.Postgres, "($1, $2)", "COPY t TO 'PATH' (DELIMITER '|')"},
-		"MariaDB":           {testenv.MariaDB, "(?, ?)", "SELECT * FROM t INTO OUTFILE 'PATH'"},
-		"MariaDB, commas": {
-			testenv.MariaDB, "(?, ?)", "SELECT * FROM t INTO OUTFILE 'PATH' FIELDS TERMINATED BY ','",
-		},
-		"MariaDB, enclosed": {
-			testenv.MariaDB, "(?, ?)",
+		"PostgreSQL":        {u.postgres, "($1, $2)", "COPY t TO 'PATH'"},
+		"PostgreSQL, pipes": {u.postgres, "($1, $2)", "COPY t TO 'PATH' (DELIMITER '|')"},
+		"MySQL":             {u.mysql, "(?, ?)", "SELECT * FROM t INTO OUTFILE 'PATH'"},
+		"MySQL, commas":     {u.mysql, "(?, ?)", "SELECT * FROM t INTO OUTFILE 'PATH' FIELDS TERMINATED BY ','"},
+		"MySQL, enclosed": {
+			u.mysql, "(?, ?)",
 			`SELECT * FROM t INTO OUTFILE 'PATH' FIELDS TERMINATED BY ',' OPTIONALLY ENCLOSED BY '"'`,
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			u, d := &user{T: t}, c.server(t).Database(t)
+		u.subtest(name, func(u *user) {
+			t, d := u.T, c.database
+			d.Exec(t, "DROP TABLE IF EXISTS t")
 			d.Exec(t, "CREATE TABLE t (id INTEGER, v TEXT)", "INSERT INTO t VALUES (-1, NULL)")
 			for id, value := range values {
 				_, err := d.DB.ExecContext(t.Context(), "INSERT INTO t VALUES "+c.insert, id, value)

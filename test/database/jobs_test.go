@@ -16,14 +16,14 @@ func testReferenceJob(u *user) {
 tables:
   log: {url: "${PG}", query: "SELECT query, category, user_id FROM query_log;", splitBy: user_id}
 query: SELECT category, user_id, count(*) AS cnt FROM log GROUP BY category, user_id
-output: {url: "${MARIA}", table: counts}
+output: {url: "${MYSQL}", table: counts}
 tuning: {splitSize: 1Mi}
 `)
 	want := u.postgres.Query(u,
 		"SELECT category, user_id, count(*) FROM query_log GROUP BY 1, 2 ORDER BY 1 NULLS FIRST, 2")
 	for range 2 {
 		result := u.run("--run=first")
-		u.holds(u.mariaDB, "SELECT category, user_id, cnt FROM counts ORDER BY 1, 2", want)
+		u.holds(u.mysql, "SELECT category, user_id, cnt FROM counts ORDER BY 1, 2", want)
 		if result.Stages[0].Tasks < 2 || result.Inputs[0].Rows != 100_000 || result.Output.Rows != 404 ||
 			result.Output.Table != "counts" {
 			u.Errorf("the result is %+v", result)
@@ -32,8 +32,8 @@ tuning: {splitSize: 1Mi}
 	u.says(u.expect(65, "run"), "already has rows")
 	u.run("--set=output.mode=upsert", "--set=output.key=[category, user_id]",
 		"--set=query=SELECT 'books' category, 1 user_id, count(*) cnt FROM log")
-	u.holds(u.mariaDB, "SELECT count(*), max(cnt) FROM counts", "404,100000")
-	u.equal("tables", u.tables(u.mariaDB, "%"), "counts tenon_runs")
+	u.holds(u.mysql, "SELECT count(*), max(cnt) FROM counts", "404,100000")
+	u.equal("tables", u.tables(u.mysql, "%"), "counts tenon_runs")
 	u.expect(0, "explain", "--set=output.mode=append")
 	u.expect(0, "status", "--run=first", "--json")
 	u.expect(0, "report", "--run=first", "-o", "report.html")
@@ -43,13 +43,13 @@ func testJoinWithFiles(u *user) {
 	u.postgres.Exec(u,
 		"CREATE TABLE orders AS SELECT i id, nullif(i % 5, 0) customer, "+
 			"(i / 100.0)::numeric(9,2) price FROM generate_series(1, 50000) i")
-	u.mariaDB.Exec(u, "CREATE TABLE regions (code varchar(2), region varchar(9))",
+	u.mysql.Exec(u, "CREATE TABLE regions (code varchar(2), region varchar(9))",
 		"INSERT INTO regions VALUES ('n', 'North'), ('S', 'South'), ('s', 'south')")
 	u.write("customers.csv", "id,code\n1,n\n2,S\n3,s\n9,n\n")
 	u.write("job.yaml", `
 tables:
   orders: {url: "${PG}", table: orders}
-  regions: {url: "${MARIA}", table: regions}
+  regions: {url: "${MYSQL}", table: regions}
   customers: customers.csv
 query: |
   SELECT region, count(*), sum(price) FROM orders o JOIN customers c ON o.customer = c.id
@@ -62,7 +62,7 @@ tuning: {splitSize: 256Ki}
 	for _, join := range []string{"auto", "sort-merge", "broadcast", "semi-join"} {
 		u.prints(want, "--set=tuning.join="+join)
 	}
-	u.prints("south", "--set=query=SELECT region FROM regions WHERE code = 's'") // MariaDB also returns 'S'.
+	u.prints("south", "--set=query=SELECT region FROM regions WHERE code = 's'") // The server also returns 'S'.
 	u.prints("S", "--set=query=SELECT code FROM regions WHERE code < 'a'")
 
 	u.run("--set=query=SELECT * FROM orders", "--set=output=copy/")
@@ -82,31 +82,29 @@ query: SELECT count(*) FROM t a JOIN t b ON a.id = b.id
 	u.prints("900")
 }
 
-func testInPlace(u *user) {
+func testInPlace(u *user, d *testenv.Database) {
 	u.write("job.yaml", `
 tables:
   t: {url: "${DB}", table: t}
 query: SELECT id + 1 AS id FROM t
 output: {url: "${DB}", table: t, mode: overwrite}
 `)
-	for _, d := range []*testenv.Database{u.postgres, u.mariaDB, testenv.SQLite(u)} {
-		d.Exec(u,
-			"CREATE TABLE t AS WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 499) "+
-				"SELECT a.i * 500 + b.i id FROM n a, n b")
-		u.env = append(u.env, "DB="+d.URL)
-		u.run()
-		u.holds(d, "SELECT count(*), min(id), max(id) FROM t", "250000,1,250000")
-	}
+	d.Exec(u,
+		"CREATE TABLE t AS WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 499) "+
+			"SELECT a.i * 500 + b.i id FROM n a, n b")
+	u.env = append(u.env, "DB="+d.URL)
+	u.run()
+	u.holds(d, "SELECT count(*), min(id), max(id) FROM t", "250000,1,250000")
 }
 
 func testTimeZones(u *user) {
 	u.postgres.Exec(u,
 		"CREATE TABLE t AS SELECT timestamp '2025-03-30 02:30:00' wall, timestamptz '2025-06-01 09:00+02:00' instant")
-	u.mariaDB.Exec(u, "CREATE TABLE t (wall datetime, instant timestamp)",
+	u.mysql.Exec(u, "CREATE TABLE t (wall datetime, instant timestamp)",
 		"INSERT INTO t VALUES ('2025-03-30 02:30:00', '2025-06-01 07:00:00')")
 	u.write("utc.csv", "instant\n2025-06-01T07:00:00Z\n")
 	u.write("job.yaml", `
-tables: {p: {url: "${PG}", table: t}, m: {url: "${MARIA}", table: t}, f: utc.csv}
+tables: {p: {url: "${PG}", table: t}, m: {url: "${MYSQL}", table: t}, f: utc.csv}
 query: SELECT p.wall, m.wall AS other FROM p JOIN m ON p.instant = m.instant JOIN f ON f.instant = m.instant
 `)
 	for _, zone := range []string{"UTC", "Europe/Berlin"} {
@@ -150,11 +148,11 @@ func testFaults(u *user) {
 	u.write("job.yaml",
 		`{tables: {t: {url: "${DB}", table: t}}, query: SELECT * FROM t, `+
 			`output: {url: "${DB}", table: narrow, mode: append}}`)
-	for _, d := range []*testenv.Database{u.postgres, u.mariaDB} {
+	for _, d := range []*testenv.Database{u.postgres, u.mysql} {
 		d.Exec(u, "CREATE TABLE t (id int, name text)", "INSERT INTO t VALUES (1, 'ab'), (2, 'abcd')",
 			"CREATE TABLE narrow (id int, name varchar(3))")
 		u.env = append(u.env, "DB="+d.URL, "WRONG="+strings.Replace(d.URL, "@", "-wrong@", 1),
-			"ELSEWHERE="+d.URL+"_absent",
+			"ELSEWHERE="+strings.Replace(d.URL, "/db", "/_absent", 1),
 			"MALFORMED="+strings.Replace(d.URL, "@", "/@", 1))
 		for setting, cause := range map[string]string{
 			"tables.t.url=${WRONG}":          "password",
@@ -190,7 +188,7 @@ kubernetes: {image: "tenon:1", secrets: [databases]}
 		u.equal("the manifests leave the variable to the pods", strings.Contains(manifests, "${PG}"), true)
 		for _, setting := range []string{
 			"tables.t.url=" + u.postgres.URL, "kubernetes.env.PASSWORD=${PASSWORD}",
-			"output.url=${OUT:-" + u.mariaDB.URL + "}",
+			"output.url=${OUT:-" + u.mysql.URL + "}",
 		} {
 			u.says(u.expect(65, "render", "--set=work=s3://lake/work/", flag, "--set="+setting),
 				"would be in a manifest")

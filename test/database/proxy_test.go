@@ -1,6 +1,7 @@
 package database
 
 import (
+	"bytes"
 	"net"
 	"net/url"
 	"regexp"
@@ -30,19 +31,47 @@ func addressOf(d *testenv.Database) string {
 	return u.Host
 }
 
-func (u *user) newTripwire(d *testenv.Database) *tripwire {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+// proxy hands each connection at a host of loopback to relay, and returns the database's URL by that way.
+func (u *user) proxy(d *testenv.Database, host string, relay func(client net.Conn)) string {
+	listener, err := net.Listen("tcp", host+":0")
 	u.check(err)
 	u.Cleanup(func() { _ = listener.Close() })
-	w := &tripwire{url: strings.Replace(d.URL, addressOf(d), listener.Addr().String(), 1) + "?tls=false"}
-	if d == u.postgres {
-		w.url = strings.Replace(w.url, "tls=false", "sslmode=disable", 1)
-	}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go w.relay(client, addressOf(d))
+			go relay(client)
 		}
 	}()
+	return strings.Replace(d.URL, addressOf(d), listener.Addr().String(), 1)
+}
+
+// plainProxy is a proxy that can read what passes.
+func (u *user) plainProxy(d *testenv.Database, relay func(client net.Conn)) string {
+	if d == u.postgres {
+		return testenv.ChangeURL(u.proxy(d, "127.0.0.1", relay), "sslmode=disable")
+	}
+	return testenv.ChangeURL(u.proxy(d, "127.0.0.1", relay), "tls=false")
+}
+
+// forward joins a client to a server, until either leaves or what it sends is not allowed.
+func forward(client net.Conn, address string, allowsRequest, allowsAnswer func([]byte) bool) {
+	defer client.Close()
+	server, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	go func() {
+		defer client.Close()
+		pass(client, server, allowsAnswer)
+	}()
+	pass(server, client, allowsRequest)
+}
+
+func anything([]byte) bool { return true }
+
+func (u *user) newTripwire(d *testenv.Database) *tripwire {
+	w := new(tripwire)
+	w.url = u.plainProxy(d, func(client net.Conn) { w.relay(client, addressOf(d)) })
 	return w
 }
 
@@ -54,24 +83,13 @@ func (w *tripwire) arm(trips func(step string) bool, answered bool, act func()) 
 }
 
 func (w *tripwire) relay(client net.Conn, address string) {
-	defer client.Close()
-	server, err := net.Dial("tcp", address)
-	if err != nil {
-		return
-	}
-	defer server.Close()
 	var onAnswer atomic.Pointer[func()]
-	go func() {
-		defer client.Close()
-		pass(client, server, func([]byte) bool {
-			act := onAnswer.Load()
-			if act != nil {
-				(*act)()
-			}
-			return act == nil
-		})
-	}()
-	pass(server, client, func(data []byte) bool {
+	var looking bool // in a transaction that is there only to give a query its settings
+	forward(client, address, func(data []byte) bool {
+		if looking || bytes.Contains(data, []byte("BEGIN; SET LOCAL")) {
+			looking = !bytes.Contains(data, []byte("COMMIT")) && !bytes.Contains(data, []byte("ROLLBACK"))
+			return true
+		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		step := stepOfALoad.Find(data)
@@ -85,6 +103,12 @@ func (w *tripwire) relay(client net.Conn, address string) {
 			w.act()
 		}
 		return w.answered
+	}, func([]byte) bool {
+		act := onAnswer.Load()
+		if act != nil {
+			(*act)()
+		}
+		return act == nil
 	})
 }
 

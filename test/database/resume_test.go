@@ -105,7 +105,7 @@ func testKilledInSQLite(u *user) {
 }
 
 func testTwoDrivers(u *user) {
-	for i, to := range []*testenv.Database{u.postgres, u.mariaDB, testenv.SQLite(u)} {
+	for i, to := range []*testenv.Database{u.postgres, u.mysql, testenv.SQLite(u)} {
 		u.prepareLoad(to, to.URL)
 		run := fmt.Sprintf("--run=r%d", i)
 		for _, p := range []*process{u.start("run", run), u.start("run", run)} {
@@ -141,7 +141,7 @@ func testNewPassword(u *user) {
 }
 
 func testClean(u *user) {
-	for i, to := range []*testenv.Database{u.postgres, u.mariaDB} {
+	for i, to := range []*testenv.Database{u.postgres, u.mysql} {
 		wire := u.newTripwire(to)
 		u.prepareLoad(to, wire.url)
 		run := fmt.Sprintf("--run=loading%d", i)

@@ -3,6 +3,7 @@ package database
 import (
 	"encoding/json"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,44 +14,90 @@ import (
 	"github.com/tenon/tenon/test/testenv"
 )
 
+type cases map[string]func(*user)
+
+var (
+	everywhere = cases{
+		"reference job":   testReferenceJob,
+		"join with files": testJoinWithFiles,
+		"one table twice": testOneTableTwice,
+		"in place":        func(u *user) { testInPlace(u, u.postgres) },
+		"time zones":      testTimeZones,
+		"pushdown":        testPushdown,
+		"connections":     testConnections,
+		"faults":          testFaults,
+		"two drivers":     testTwoDrivers,
+	}
+	// overPlainWires watch the statements that pass, or make URLs of their own.
+	overPlainWires = cases{
+		"new password":         testNewPassword,
+		"killed in PostgreSQL": func(u *user) { testKilledAtEachStep(u, u.postgres) },
+		"killed in MySQL":      func(u *user) { testKilledAtEachStep(u, u.mysql) },
+		"stalled attempts":     testStalledAttempts,
+		"advice":               func(u *user) { testAdvice(u, "PM") },
+		"in place in MySQL":    func(u *user) { testInPlace(u, u.mysql) },
+		"clean":                testClean,
+		"exports":              testExportsAsText,
+	}
+)
+
 func TestDatabases(t *testing.T) {
 	t.Setenv("PGSSLMODE", "disable") // Asking for TLS first costs the server a second process for each connection.
-	tenon, postgres, mariaDB := testenv.Tenon(t), testenv.Postgres(t), testenv.MariaDB(t)
-	for name, test := range map[string]func(*user){
-		"reference job":        testReferenceJob,
-		"join with files":      testJoinWithFiles,
-		"one table twice":      testOneTableTwice,
-		"in place":             testInPlace,
-		"time zones":           testTimeZones,
-		"pushdown":             testPushdown,
-		"connections":          testConnections,
-		"faults":               testFaults,
-		"new password":         testNewPassword,
-		"manifests":            testManifests,
-		"killed in PostgreSQL": func(u *user) { testKilledAtEachStep(u, u.postgres) },
-		"killed in MariaDB":    func(u *user) { testKilledAtEachStep(u, u.mariaDB) },
-		"killed in SQLite":     testKilledInSQLite,
-		"two drivers":          testTwoDrivers,
-		"advice":               testAdvice,
-		"clean":                testClean,
-	} {
+	t.Run("PostgreSQL and MariaDB", func(t *testing.T) {
+		t.Parallel()
+		runCases(t, testenv.Postgres(t), testenv.MariaDB(t), everywhere, overPlainWires, cases{
+			"manifests":          testManifests,
+			"killed in SQLite":   testKilledInSQLite,
+			"in place in SQLite": func(u *user) { testInPlace(u, testenv.SQLite(u)) },
+			"advice in SQLite":   func(u *user) { testAdvice(u, "S") },
+		})
+	})
+	t.Run("MySQL", func(t *testing.T) {
+		t.Parallel()
+		mysql := testenv.MySQL(t)
+		t.Run("and PgBouncer", func(t *testing.T) {
+			t.Parallel()
+			// Two drivers take two connections each to read, and share the last to write.
+			runCases(t, testenv.PostgresBehindPooler(t, 5), mysql, everywhere, overPlainWires)
+		})
+		t.Run("and PostgreSQL over TLS", func(t *testing.T) {
+			t.Parallel()
+			postgres := testenv.PostgresOverTLS(t)
+			runCases(t, postgres, mysql, everywhere, cases{
+				"PostgreSQL's TLS": func(u *user) { testPostgresTLS(u, postgres.Authority) },
+				"MySQL's TLS":      func(u *user) { testMySQLTLS(u, mysql.Authority) },
+			})
+		})
+	})
+}
+
+func runCases(t *testing.T, postgres, mysql *testenv.DatabaseServer, lists ...cases) {
+	all := cases{}
+	for _, list := range lists {
+		maps.Copy(all, list)
+	}
+	for name, test := range all {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			u := &user{
-				T: t, tenon: tenon, folder: t.TempDir(), postgres: postgres.Database(t), mariaDB: mariaDB.Database(t),
-			}
-			u.env = []string{"PG=" + u.postgres.URL, "MARIA=" + u.mariaDB.URL}
+			u := newUser(t)
+			u.postgres, u.mysql = postgres.Database(t), mysql.Database(t)
+			u.env = append(u.env, "PG="+u.postgres.URL, "MYSQL="+u.mysql.URL)
 			test(u)
 		})
 	}
 }
 
-// user has a folder and two empty databases, whose URLs are in the variables PG and MARIA.
+// user has a folder and two empty databases, whose URLs are in the variables PG and MYSQL. The second may be MariaDB's.
 type user struct {
 	*testing.T
-	tenon, folder     string
-	env               []string
-	postgres, mariaDB *testenv.Database
+	tenon, folder   string
+	env             []string
+	postgres, mysql *testenv.Database
+}
+
+// newUser has no databases yet, and two cores on any machine, so that its jobs fit a small pool.
+func newUser(t *testing.T) *user {
+	return &user{T: t, tenon: testenv.Tenon(t), folder: t.TempDir(), env: []string{"GOMAXPROCS=2"}}
 }
 
 // subtest has the same databases, and a folder of its own.
@@ -160,7 +207,7 @@ func (u *user) tables(d *testenv.Database, pattern string) string {
 	u.Helper()
 	from := "information_schema.tables WHERE table_schema = 'public'"
 	switch {
-	case d == u.mariaDB:
+	case d == u.mysql:
 		from = "information_schema.tables WHERE table_schema = DATABASE()"
 	case d != u.postgres:
 		from = "(SELECT tbl_name table_name FROM sqlite_master WHERE type = 'table') WHERE true"

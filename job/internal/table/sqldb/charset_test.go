@@ -3,6 +3,8 @@ package sqldb
 import (
 	"strings"
 	"testing"
+
+	"github.com/tenon/tenon/test/testenv"
 )
 
 const noteFields = "id INTEGER; note VARCHAR"
@@ -20,7 +22,7 @@ func testMySQLCharsets(d *database) {
 		"cp932": {"東京", "晡"}, // which the server takes, and stores as another character
 	} {
 		for _, kind := range []string{"varchar(20)", "text"} {
-			d.exec("CREATE OR REPLACE TABLE t (id int, note " + kind + " CHARACTER SET " + charset + ")")
+			d.exec("DROP TABLE IF EXISTS t", "CREATE TABLE t (id int, note "+kind+" CHARACTER SET "+charset+")")
 			d.refusesText("t", texts[0], texts[1], charset)
 			check(d, d.write(d.target("t", "append", noteFields), "1|"+texts[0], "2|NULL"))
 			d.reads(d.describe(Source{Table: "t"}), "1|"+texts[0]+" 2|NULL")
@@ -34,13 +36,12 @@ func testMySQLCharsets(d *database) {
 }
 
 func testPostgresCharsets(d *database) {
-	server := d.URL[:strings.LastIndex(d.URL, "/")+1]
 	for charset, texts := range map[string][2]string{
 		"latin1": {"café", "café 東京"},
 		"euc_jp": {"東京", "¦"}, // which the server takes, and stores as another character
 	} {
 		d.exec("CREATE DATABASE " + charset + " TEMPLATE template0 ENCODING " + charset)
-		d.URL = server + charset + "?client_encoding=" + charset
+		d.URL = testenv.ChangeURL(d.URL, "dbname="+charset, "client_encoding="+charset)
 		d.refusesText("t", texts[0], texts[1], charset)
 		check(d, d.write(d.target("t", "error", noteFields), "1|"+texts[0]))
 		d.reads(d.describe(Source{Table: "t"}), "1|"+texts[0])

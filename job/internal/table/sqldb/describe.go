@@ -3,8 +3,10 @@ package sqldb
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -43,6 +45,7 @@ type origin struct {
 	Type     column.Type `json:"type"`             // its own, which the field's may override
 	Parsed   bool        `json:"parsed,omitempty"` // its values are read from their text
 	Opaque   bool        `json:"opaque,omitempty"` // they don't compare as the field's do
+	Length   int         `json:"length,omitempty"` // of the longest, as declared or else as sampled; 0 if unknown
 }
 
 // unknownRows stands in for an estimate. It is large enough that no join expects to hold the table in memory.
@@ -75,6 +78,13 @@ func Describe(ctx context.Context, url string, source Source) (*Relation, error)
 		return nil, fmt.Errorf("look up the size: %w", err)
 	}
 	r.Rows = cmp.Or(known.rows, unknownRows)
+	if sampling := s.fetching(url, r.Origins, sampleFetchBytes); table != nil && sampling != url {
+		s.close()
+		if s, err = connect(ctx, sampling, toRead); err != nil {
+			return nil, err
+		}
+		defer s.close()
+	}
 	if err := r.estimateSizes(ctx, s, table != nil); err != nil {
 		return nil, fmt.Errorf("sample the rows: %w", err)
 	}
@@ -112,15 +122,11 @@ func (s *session) resultColumns(ctx context.Context, from string) (columns []Col
 	if err := s.checkText(ctx, s, from); err != nil {
 		return nil, err
 	}
-	rows, err := s.runner().QueryContext(ctx, "SELECT * FROM "+from+" WHERE 1 = 0")
-	if err != nil {
-		return nil, s.markFault(err)
-	}
-	defer rows.Close()
-	types, err := rows.ColumnTypes()
-	if err != nil {
-		return nil, s.markFault(err)
-	}
+	var types []*sql.ColumnType
+	err = s.read(ctx, "SELECT * FROM "+from+" WHERE 1 = 0", nil, func(rows *sql.Rows) (err error) {
+		types, err = rows.ColumnTypes()
+		return err
+	})
 	for _, t := range types {
 		if slices.Contains(namesOf(columns), t.Name()) {
 			return nil, fault.Invalidf("two columns are named %q; give one another name with AS", t.Name())
@@ -128,9 +134,12 @@ func (s *session) resultColumns(ctx context.Context, from string) (columns []Col
 		d := s.declaration(t)
 		c := s.describe(d)
 		c.Name, c.Declared = t.Name(), d.name
+		if length, ok := t.Length(); ok && length <= math.MaxInt32 {
+			c.Length = int(length)
+		}
 		columns = append(columns, c)
 	}
-	return columns, s.markFault(rows.Close())
+	return columns, err
 }
 
 // setTypes sets the fields, and returns those whose type only their values can tell.
@@ -164,7 +173,7 @@ func (r *Relation) setTypes(columns []Column, types map[string]string) (loose []
 		parsed := t != c.Type && (t.Kind != column.Decimal || c.Type.Kind != column.Decimal)
 		r.Fields = append(r.Fields, column.Field{Name: c.Name, Type: t})
 		r.Origins = append(r.Origins, origin{
-			TypeName: c.Declared, Type: c.Type, Parsed: parsed, Opaque: c.Opaque || parsed,
+			TypeName: c.Declared, Type: c.Type, Parsed: parsed, Opaque: c.Opaque || parsed, Length: c.Length,
 		})
 	}
 	return loose, nil

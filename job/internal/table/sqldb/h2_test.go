@@ -86,6 +86,7 @@ func (h2Connector) Driver() driver.Driver { return nil }
 
 func (url h2Connector) Connect(context.Context) (driver.Conn, error) {
 	address, name, _ := strings.Cut(strings.TrimPrefix(string(url), "h2://"), "/")
+	name, _, _ = strings.Cut(name, "?")
 	socket, err := net.Dial("tcp", address)
 	if err != nil {
 		return nil, err
@@ -271,6 +272,11 @@ func (r *h2Rows) ColumnTypePrecisionScale(i int) (precision, scale int64, ok boo
 	}
 	_, _ = fmt.Sscan(string(r.columns[4*i+2])+" "+string(r.columns[4*i+3]), &precision, &scale)
 	return precision, scale, r.code(i) == ora.NUMBER
+}
+
+func (r *h2Rows) ColumnTypeLength(i int) (int64, bool) {
+	length, _ := strconv.ParseInt(string(r.columns[4*i+2]), 10, 64)
+	return length, r.code(i) == ora.NCHAR || r.code(i) == ora.CHAR
 }
 
 func (r *h2Rows) Next(row []driver.Value) (err error) {

@@ -1,19 +1,13 @@
 package sqldb
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
-
-	mysqldriver "github.com/go-sql-driver/mysql"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
@@ -25,80 +19,11 @@ type mysql struct{ standard }
 
 func (mysql) traits() traits {
 	return traits{
-		ddlCommits: true, ledgerTextType: "varchar",
+		ddlCommits: true, ledgerTextType: "varchar", limitPauses: "SET wait_timeout = %d",
 		tableOptions: " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin",
 		// The snapshot starts at the first read, after the lock. READ COMMITTED would fail where statements are logged.
 		isolation: sql.LevelRepeatableRead,
 	}
-}
-
-func (mysql) connector(text string, purpose purpose) (driver.Connector, []string, error) {
-	u, err := url.Parse(text)
-	if err != nil {
-		return nil, nil, errBadHost
-	}
-	query := u.Query()
-	password, _ := u.User.Password()
-	user, password := cmp.Or(query.Get("user"), u.User.Username()), cmp.Or(query.Get("password"), password)
-	socket := query.Get("socket")
-	for _, name := range []string{"user", "password", "socket", "charset", "collation"} {
-		query.Del(name)
-	}
-	for name := range query {
-		if secretParameter().MatchString(name) { // The driver would put it in a SET, whose error may repeat it.
-			return nil, nil, fmt.Errorf("it has the unknown parameter %q; write mysql://user:password@host/database",
-				name)
-		}
-	}
-	query.Set("tls", cmp.Or(query.Get("tls"), "preferred"))
-	query.Set("tinyInt1IsBool", "false") // such a column may hold any TINYINT
-	config, err := mysqldriver.ParseDSN("/?" + query.Encode())
-	if err != nil {
-		return nil, nil, err
-	}
-	config.User, config.Passwd, config.DBName = user, password, strings.TrimPrefix(u.Path, "/")
-	config.Addr = net.JoinHostPort(cmp.Or(u.Hostname(), "localhost"), cmp.Or(u.Port(), "3306"))
-	if socket != "" {
-		config.Net, config.Addr = "unix", socket
-	}
-	if config.TLSConfig == "true" {
-		config.TLS = nil // to be made again, for this host
-	}
-	config.Timeout, config.Logger = cmp.Or(config.Timeout, connectTimeout), &mysqldriver.NopLogger{}
-	config.ParseTime, config.InterpolateParams = false, false
-	config.MultiStatements, config.AllowAllFiles = false, false
-	// A scan waits while its rows are sorted and uploaded, and a load while they are computed.
-	setup := "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, net_write_timeout = 86400, " +
-		"wait_timeout = 86400, sql_select_limit = 18446744073709551615"
-	if purpose != toRead {
-		setup += ", sql_safe_updates = 0, sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'"
-	}
-	if purpose == toManage {
-		setup += ", lock_wait_timeout = 30"
-	}
-	connector, err := mysqldriver.NewConnector(config)
-	return connector, []string{setup}, err
-}
-
-var errBadHost = errors.New("its host or port is not valid, " +
-	"or its password has a character that must be percent-encoded")
-
-func (mysql) classify(err error) errorClass {
-	e, ok := errors.AsType[*mysqldriver.MySQLError](err)
-	switch {
-	case errors.Is(err, mysqldriver.ErrPktTooLarge) || errors.Is(err, mysqldriver.ErrNoTLS):
-		return permanent
-	case !ok:
-		return transient
-	case e.Number == 1146 || e.Number == 1051:
-		return noTable
-	case e.Number == 1203 || e.Number == 1226: // too many connections
-		return transient
-	case slices.Contains([]string{"01", "0A", "21", "22", "23", "28", "3D", "42", "44", "45"}, string(e.SQLState[:2])),
-		slices.Contains([]uint16{1130, 1153, 1193, 1267, 1271, 1273, 1356, 1364, 1366, 1449, 3105, 3819}, e.Number):
-		return permanent
-	}
-	return transient
 }
 
 func (mysql) quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
@@ -258,6 +183,9 @@ func (mysql) charsets(_ context.Context, s *session, columns []Column) ([]*chars
 		name := found[1]
 		keeps := func(ctx context.Context, text string) (bool, error) {
 			back, err := s.value(ctx, "SELECT CONVERT(? USING "+name+")", text)
+			if hasNumber(err, 3988) { // MySQL refuses where MariaDB replaces.
+				return false, nil
+			}
 			return back == text, err
 		}
 		if byName[name] == nil {
@@ -269,7 +197,7 @@ func (mysql) charsets(_ context.Context, s *session, columns []Column) ([]*chars
 }
 
 // stage adds a primary key, which many managed servers demand. It doesn't use LOAD DATA LOCAL, which turns bad
-// values into warnings.
+// values into warnings. The connection takes a lock of the table's name, by which evict finds it.
 func (m mysql) stage(ctx context.Context, s *session, table tableName, columns []Column) (loader, error) {
 	columns = slices.Clone(columns)
 	for i := range columns {
@@ -277,7 +205,15 @@ func (m mysql) stage(ctx context.Context, s *session, table tableName, columns [
 	}
 	create := fmt.Sprintf("CREATE TABLE %s (%s, %s bigint AUTO_INCREMENT PRIMARY KEY)%s",
 		s.name(table), s.definitions(columns), s.quote(table.Table), m.traits().tableOptions)
+	if err := s.exec(ctx, "DO GET_LOCK(?, 0)", table.Table); err != nil {
+		return nil, err
+	}
 	return newInserter(s, s.name(table), columns, 4000), s.exec(ctx, create)
+}
+
+// evict needs no privilege, as a user may end its own connections.
+func (mysql) evict(ctx context.Context, s *session, staging tableName) error {
+	return s.exec(ctx, "KILL IS_USED_LOCK(?)", staging.Table)
 }
 
 func (mysql) lock(ctx context.Context, s *session, table tableName) error {

@@ -68,11 +68,19 @@ func (oracle) classify(err error) errorClass {
 		return snapshotGone
 	case within(900, 999), within(1400, 1489), within(1700, 1799), within(1800, 1899), within(2290, 2293),
 		within(20000, 20999),
-		slices.Contains([]int{1, 1005, 1008, 1017, 1031, 1045, 1918, 1950, 2329, 6550, 12505, 12514, 12899, 28000,
-			28001, 30926, 32795, 54013}, e.ErrCode):
+		slices.Contains([]int{1, 1005, 1008, 1017, 1031, 1045, 1918, 1950, 2329, 6550, 12899, 28000, 28001,
+			30926, 32795, 54013}, e.ErrCode):
 		return permanent
 	}
 	return transient
+}
+
+// advise is for what a listener says of a wrong name, and also while the database restarts or fails over.
+func (oracle) advise(err error) string {
+	if e, ok := errors.AsType[*network.OracleError](err); ok && (e.ErrCode == 12505 || e.ErrCode == 12514) {
+		return "check the URL's service or SID, unless the database is starting"
+	}
+	return ""
 }
 
 func (oracle) fold(word string) string { return strings.ToUpper(word) }
@@ -87,6 +95,14 @@ func (oracle) parameter(n int, t column.Type) string {
 		return fmt.Sprintf("TO_TIMESTAMP(:%d, 'YYYY-MM-DD HH24:MI:SS.FF')", n)
 	}
 	return fmt.Sprintf(":%d", n)
+}
+
+// comparand keeps a DATE from being compared with a TIMESTAMP, to which Oracle would convert each row's value.
+func (oracle) comparand(n int, o origin) string {
+	if o.TypeName != "date" {
+		return ""
+	}
+	return fmt.Sprintf("TO_DATE(SUBSTR(:%d, 1, 19), 'YYYY-MM-DD HH24:MI:SS')", n)
 }
 
 func (oracle) describe(d declaration) (c Column) {

@@ -1,9 +1,16 @@
 package sqldb
 
 import (
+	"io"
+	"net"
+	"regexp"
 	"strings"
 	"testing"
 
+	ora "github.com/sijms/go-ora/v2"
+
+	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/test/testenv"
 )
 
@@ -29,6 +36,8 @@ var oracleProduct = product{
 		"national text":   testOracleNationalText,
 		"text in SQL":     testOracleTextInSQL,
 		"unreadable type": testOracleUnreadableType,
+		"DATE's index":    testOracleDateComparisons,
+		"fetch size":      testOracleFetchSize,
 		"own cascades":    testOracleCascades,
 	},
 }
@@ -85,6 +94,77 @@ func testOracleDate(d *database) {
 	r := d.describe(Source{Table: "t", SplitBy: "d"})
 	d.equal("type", r.Fields[0].Type.String(), "TIMESTAMP")
 	d.reads(r, "2022-11-05 06:15:00|2022-11-05 07:00:00+00 2022-11-05 21:40:09|NULL")
+}
+
+func testOracleDateComparisons(d *database) {
+	d.exec("CREATE TABLE t (d DATE, s TIMESTAMP)")
+	for _, second := range []string{"01", "02", "03", "04"} {
+		at := "TIMESTAMP '2022-11-05 06:15:" + second + "'"
+		d.insert(at + ", " + at)
+	}
+	r := d.describe(Source{Table: "t", SplitBy: "d"})
+	ends := d.batch(r.Fields[:1], "2022-11-05 06:15:02", "2022-11-05 06:15:03.75").Columns[0]
+	onDate := column.Bound{Column: 0, Min: new(ends.Scalar(0)), Max: new(ends.Scalar(1))}
+	d.reads(r, "2022-11-05 06:15:02|2022-11-05 06:15:02 2022-11-05 06:15:03|2022-11-05 06:15:03", onDate)
+
+	snapshot, _ := d.pin(r)
+	s := d.scanner(r, snapshot, 1<<20, onDate, column.Bound{Column: 1, Min: onDate.Min})
+	_, err := d.collect(s, Range{})
+	check(d, err)
+	query, _ := s.query(r.Ranges(3)[1])
+	compared := regexp.MustCompile(`"(\w)" [<>]=? TO_(\w+)`).FindAllStringSubmatch(query, -1)
+	var got []string
+	for _, c := range compared {
+		got = append(got, c[1]+":"+c[2])
+	}
+	d.equal("what the columns are compared with", sorted(got), "D:DATE D:DATE D:DATE D:DATE S:TIMESTAMP")
+}
+
+// testOracleFetchSize asks go-ora how many rows it would fetch at once for a scanner.
+func testOracleFetchSize(d *database) {
+	d.exec("CREATE TABLE t (id NUMBER(9), a VARCHAR2(4000), small CLOB, large CLOB)")
+	check(d, d.write(d.target("t", "", "id INTEGER; a VARCHAR; small VARCHAR; large VARCHAR"),
+		"1|a|b|c", "2|a|b|"+strings.Repeat("c", 1<<20)))
+	table, query := d.describe(Source{Table: "t"}), d.describe(Source{Query: "SELECT * FROM t"})
+	fetched := func(url string, r *Relation, memory int, fields ...int) int {
+		config, err := ora.ParseConfig(oracleURL(NewScanner(url, r, "", fields, nil, memory).url))
+		check(d, err)
+		return config.PrefetchRows
+	}
+	const memory = 32 << 20
+	d.equal("narrow rows", fetched(d.URL, table, memory, 0), 10_000)
+	d.equal("wide rows", fetched(d.URL, table, memory, 1, 1, 1, 1, 1, 1, 1, 1), 257)
+	d.equal("small LOBs", fetched(d.URL, table, memory, 2), 127)
+	d.equal("large LOBs", fetched(d.URL, table, memory, 3), 3)
+	d.equal("LOBs that were not sampled", fetched(d.URL, query, memory, 2), 7)
+	d.equal("with little memory", fetched(d.URL, table, 1<<20, 3), 1)
+	d.equal("not the number that the driver ignores", fetched(d.URL, table, 4*25*4128, 1), 24)
+	d.equal("the URL's own", fetched(testenv.ChangeURL(d.URL, "prefetch_rows=9"), table, memory, 3), 9)
+}
+
+// A listener refuses in these ways while its database restarts. This one speaks to go-ora itself.
+func TestOracleListenerRefusals(t *testing.T) {
+	for _, code := range []string{"12505", "12514"} {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		check(t, err)
+		defer listener.Close()
+		go func() {
+			const refusal, header = 4, 12
+			text := "(DESCRIPTION=(ERR=" + code + "))"
+			packet := make([]byte, header)
+			packet[1], packet[4], packet[11] = byte(header+len(text)), refusal, byte(len(text))
+			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+				_, _ = conn.Write(append(packet, text...))
+				_, _ = io.Copy(io.Discard, conn)
+				_ = conn.Close()
+			}
+		}()
+		_, err = Describe(t.Context(), "oracle://u:p@"+listener.Addr().String()+"/sales", Source{Table: "t"})
+		if err == nil || fault.IsInvalid(err) || !strings.Contains(err.Error(), code) ||
+			!strings.Contains(err.Error(), "check the URL's service") {
+			t.Errorf("got %v (a fault: %t), want ORA-%s, to be retried", err, fault.IsInvalid(err), code)
+		}
+	}
 }
 
 func testOracleCLOB(d *database) {

@@ -23,7 +23,10 @@ import (
 type postgres struct{ standard }
 
 func (postgres) traits() traits {
-	return traits{longestName: 63, pinHoldsSession: true, isolation: sql.LevelReadCommitted, ledgerTextType: "varchar"}
+	return traits{
+		longestName: 63, pinHoldsSession: true, localSetup: true, isolation: sql.LevelReadCommitted,
+		ledgerTextType: "varchar", limitPauses: "SET LOCAL idle_in_transaction_session_timeout = '%ds'",
+	}
 }
 
 func (postgres) connector(url string, purpose purpose) (driver.Connector, []string, error) {
@@ -35,12 +38,25 @@ func (postgres) connector(url string, purpose purpose) (driver.Connector, []stri
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "tenon")
-	setup := "SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3"
-	if purpose == toManage {
-		setup += "; SET lock_timeout = '30s'"
+	setup := []string{
+		"SET LOCAL TimeZone = 'UTC'", "SET LOCAL DateStyle = 'ISO'", "SET LOCAL IntervalStyle = 'postgres'",
+		"SET LOCAL extra_float_digits = 3",
 	}
-	return stdlib.GetConnector(*config), []string{setup}, nil
+	if purpose == toRead {
+		// A snapshot waits for its scans, and those for their rows to be used, as long as the client's machine answers.
+		// By default, the server would take over two hours to notice one that is gone.
+		setup = append(setup, "SET LOCAL idle_in_transaction_session_timeout = 0",
+			"SET LOCAL tcp_keepalives_idle = 60", "SET LOCAL tcp_keepalives_interval = 10")
+	}
+	if seconds, ok := lockWaits[purpose]; ok {
+		setup = append(setup, fmt.Sprintf("SET LOCAL lock_timeout = '%ds'", seconds))
+	}
+	return stdlib.GetConnector(*config), setup, nil
 }
+
+// poolerRefusal matches what PgBouncer says of a wrong login, or repeats of the server's. All its errors have one code.
+var poolerRefusal = lazy.Regexp(`authentication failed|^no such (database|user)|^unsupported startup parameter|` +
+	`^SSL required|^login rejected|^(database|role) ".*" does not exist|^permission denied for database`)
 
 // permanentClasses start the codes of errors in a statement, its data or its privileges.
 var permanentClasses = []string{"0A", "21", "22", "23", "27", "28", "2F", "3D", "42", "44", "54", "P0"}
@@ -52,15 +68,23 @@ func (postgres) classify(err error) errorClass {
 		return transient
 	case e.Code == "42P01" || e.Code == "3F000":
 		return noTable
-	// The second is a lock's timeout. A scan that waits behind an ALTER TABLE, which waits for the pin, would wait for
-	// ever.
-	case e.Routine == "ImportSnapshot" || e.Routine == "SetTransactionSnapshot" || e.Code == "55P03" ||
-		e.Code == "72000":
+	case e.Routine == "ImportSnapshot" || e.Routine == "SetTransactionSnapshot" || e.Code == "72000":
 		return snapshotGone
-	case slices.Contains(permanentClasses, e.Code[:min(len(e.Code), 2)]) || e.Code == "25006":
+	case e.Code == "55P03":
+		return locked
+	case slices.Contains(permanentClasses, e.Code[:min(len(e.Code), 2)]) || e.Code == "25006",
+		e.Code == "08P01" && poolerRefusal().MatchString(e.Message):
 		return permanent
 	}
 	return transient
+}
+
+func (postgres) advise(err error) string {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Message == "query_wait_timeout" {
+		return "the pooler had no connection free: give its pool room for the tables' connections and one more, " +
+			"or lower those"
+	}
+	return certificateAdvice(err, "sslrootcert")
 }
 
 func (postgres) fold(word string) string { return strings.ToLower(word) }
@@ -130,43 +154,6 @@ func (postgres) statistics(ctx context.Context, s *session, table *tableName,
 		HAVING bool_and(relkind = 'p' OR relkind IN ('r', 'm') AND amname = 'heap' AND NOT relhassubclass)`, from)
 	found.pages, _ = strconv.ParseInt(pages, 10, 64)
 	return found, err
-}
-
-const mayIdle = "SET LOCAL idle_in_transaction_session_timeout = 0"
-
-// pin first takes a reader's locks, which keep the table from being truncated, or rewritten with other ctids. A
-// snapshot from before a TRUNCATE would see no rows at all, and at READ COMMITTED ours comes after the locks.
-//
-// A restarted server gives out the same names again, so the result also says which transactions the snapshot sees.
-func (postgres) pin(ctx context.Context, s *session, from string) (string, error) {
-	snapshot, err := "", s.exec(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; "+mayIdle)
-	if err == nil {
-		_, err = s.value(ctx, "SELECT 1 FROM "+from+" LIMIT 0")
-	}
-	if err == nil {
-		snapshot, err = s.value(ctx, "SELECT pg_export_snapshot() || ' ' || hashtext(txid_current_snapshot()::text)")
-	}
-	if fault.IsInvalid(err) {
-		return "", s.exec(ctx, "ROLLBACK")
-	}
-	return snapshot, err
-}
-
-func (postgres) useSnapshot(ctx context.Context, s *session, from, snapshot string) (string, error) {
-	name, pinned, _ := strings.Cut(snapshot, " ")
-	if strings.Trim(name, "0123456789ABCDEF-") != "" {
-		return "", fmt.Errorf("%q is no snapshot's name", name)
-	}
-	err := s.exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '"+name+"'; "+
-		mayIdle+"; SET LOCAL lock_timeout = '30s'")
-	if err != nil {
-		return "", err
-	}
-	seen, err := s.value(ctx, "SELECT hashtext(txid_current_snapshot()::text)")
-	if err == nil && seen != pinned {
-		err = ErrSnapshotLost
-	}
-	return from, err
 }
 
 func (postgres) declare(t column.Type, _ int) string {
@@ -261,6 +248,13 @@ func (p postgres) stage(ctx context.Context, s *session, table tableName, column
 	create := "CREATE UNLOGGED TABLE " + s.name(table) + " (" + s.definitions(sent) +
 		") WITH (autovacuum_enabled = off)"
 	return &copier{session: s, statement: "COPY " + s.name(table) + " FROM STDIN (FORMAT binary)"}, s.exec(ctx, create)
+}
+
+// evict ends a COPY whose client has stalled, which no timeout of the server's does. A user may end its own sessions.
+func (postgres) evict(ctx context.Context, s *session, staging tableName) error {
+	return s.exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+		WHERE relation = to_regclass($1) AND mode = 'RowExclusiveLock' AND granted
+			AND datname = current_database() AND usename = session_user`, s.name(staging))
 }
 
 func (postgres) lock(ctx context.Context, s *session, table tableName) error {

@@ -3,10 +3,13 @@ package sqldb
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/test/testenv"
 )
 
@@ -22,18 +25,73 @@ var postgresProduct = product{
 		"UBIGINT": "DECIMAL(20,0)", "TIMESTAMP_NS": "TIMESTAMP",
 	},
 	own: cases{
-		"own types":     testPostgresTypes,
-		"numerics":      testPostgresNumerics,
-		"bare numeric":  testPostgresBareNumeric,
-		"lost snapshot": testPostgresLostSnapshot,
-		"partitions":    testPostgresPartitions,
-		"charsets":      testPostgresCharsets,
-		"own cascades":  testPostgresCascades,
-		"hidden child":  testPostgresHiddenChild,
-		"deferred key":  testPostgresDeferredKey,
-		"racing child":  testRacingChild,
-		"schemas":       testPostgresSchemas,
+		"own types":        testPostgresTypes,
+		"numerics":         testPostgresNumerics,
+		"bare numeric":     testPostgresBareNumeric,
+		"lost snapshot":    testPostgresLostSnapshot,
+		"partitions":       testPostgresPartitions,
+		"charsets":         testPostgresCharsets,
+		"own cascades":     testPostgresCascades,
+		"hidden child":     testPostgresHiddenChild,
+		"deferred key":     testPostgresDeferredKey,
+		"racing child":     testRacingChild,
+		"schemas":          testPostgresSchemas,
+		"frozen publisher": testFrozenPublisher,
+		"slow consumer":    testPostgresSlowConsumer,
+		"locked staging":   testLockedStaging,
 	},
+}
+
+// pooledProduct has just the connections for a snapshot and its four scans.
+func pooledProduct() product {
+	p := postgresProduct.on(func(t testing.TB) *testenv.DatabaseServer { return testenv.PostgresBehindPooler(t, 5) })
+	p.own = maps.Clone(p.own)
+	p.own["no state is left"], p.own["no state is needed"] = testNoStateIsLeft, testNoStateIsNeeded
+	return p
+}
+
+// neighbour is another client of the pooler.
+func (d *database) neighbour() *testenv.Database {
+	return testenv.OpenDatabase(d, "", "pgx", testenv.ChangeURL(d.URL, "default_query_exec_mode=exec"))
+}
+
+// testNoStateIsLeft relies on PgBouncer handing out the connection that was used last.
+func testNoStateIsLeft(d *database) {
+	const state = `SELECT name, setting FROM pg_settings WHERE name IN ('TimeZone', 'DateStyle', 'IntervalStyle',
+		'extra_float_digits', 'lock_timeout', 'idle_in_transaction_session_timeout', 'tcp_keepalives_idle') ORDER BY 1`
+	d.exec("ALTER DATABASE " + d.Query(d, "SELECT current_database()") + " SET IntervalStyle = 'iso_8601'")
+	other := d.neighbour()
+	want, process := other.Query(d, state), other.Query(d, "SELECT pg_backend_pid()")
+	r := d.begin(d.target("t", "", "id INTEGER"))
+	for _, step := range []func(){
+		func() {},
+		func() { check(d, r.publish(r.stage("1"))) },
+		r.sweep,
+		func() { d.reads(d.describe(Source{Query: "SELECT pg_backend_pid()"}), process) },
+	} {
+		step()
+		d.equal("the neighbour's connection", other.Query(d, "SELECT pg_backend_pid()"), process)
+		d.equal("its settings", other.Query(d, state), want)
+	}
+}
+
+// testNoStateIsNeeded has a neighbour take the connection that each scan ran on, so that the next gets a new one.
+func testNoStateIsNeeded(d *database) {
+	alter := "ALTER DATABASE " + d.Query(d, "SELECT current_database()")
+	d.exec(alter+" SET IntervalStyle = 'iso_8601'", alter+" SET extra_float_digits = -9")
+	s := d.scanner(d.describe(Source{Query: "SELECT ARRAY[interval '1 day'] i, ARRAY[0.123456789::float8] f, " +
+		"ARRAY[timestamptz '2025-01-02 03:00Z'] z, pg_backend_pid() process"}), "", 1<<20)
+	other, processes := d.neighbour(), map[string]bool{}
+	for range 3 {
+		rows, err := d.collect(s, Range{})
+		check(d, err)
+		at := strings.LastIndex(rows[0], "|")
+		d.equal("row", rows[0][:at], `{"1 day"}|{0.123456789}|{"2025-01-02 03:00:00+00"}`)
+		processes[rows[0][at:]] = true
+		_, err = other.DB.BeginTx(d.Context(), nil)
+		check(d, err)
+	}
+	d.equal("connections to the server", len(processes), 3)
 }
 
 func testPostgresTypes(d *database) {
@@ -103,6 +161,18 @@ func testPostgresLostSnapshot(d *database) {
 	if _, err := d.collect(d.scanner(r, snapshot, 1<<20), Range{}); !errors.Is(err, ErrSnapshotLost) {
 		d.Errorf("got %v, want that the snapshot is lost", err)
 	}
+}
+
+// testPostgresSlowConsumer keeps a scan waiting once the server has sent all its rows.
+func testPostgresSlowConsumer(d *database) {
+	d.exec("ALTER DATABASE " + d.Query(d, "SELECT current_database()") +
+		" SET idle_in_transaction_session_timeout = 50")
+	s := d.scanner(d.describe(Source{Query: "SELECT 1 id"}), "", 1)
+	_, _, err := s.Scan(d.Context(), Range{}, func(*column.Batch) error {
+		time.Sleep(300 * time.Millisecond)
+		return nil
+	})
+	check(d, err)
 }
 
 func testPostgresPartitions(d *database) {

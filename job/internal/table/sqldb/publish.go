@@ -60,10 +60,7 @@ func (p *publisher) publish(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := p.begin(ctx); err != nil {
-		return err
-	}
-	if err := p.lock(ctx, p.session, p.target.Name); err != nil {
+	if err := p.enter(ctx, longestPause); err != nil {
 		return err
 	}
 	overwrites := p.target.Mode == modeOverwrite
@@ -101,6 +98,22 @@ func (p *publisher) publish(ctx context.Context) error {
 	return p.commit()
 }
 
+// longestPause is how many seconds a publisher may be silent before the server rolls it back. One that froze, or whose
+// node is gone, would otherwise keep its successor waiting for hours.
+const longestPause = 60
+
+// enter starts the transaction, and waits for other publishers.
+func (p *publisher) enter(ctx context.Context, pause int) error {
+	err := p.begin(ctx)
+	if limit := p.traits().limitPauses; err == nil && limit != "" {
+		err = p.exec(ctx, fmt.Sprintf(limit, pause))
+	}
+	if err != nil {
+		return err
+	}
+	return p.lock(ctx, p.session, p.target.Name)
+}
+
 // prepare checks the staged rows, and only then creates the target if it is absent: not every database can undo that.
 func (p *publisher) prepare(ctx context.Context) error {
 	existing, err := p.columns(ctx, p.session, p.target.Name)
@@ -114,7 +127,10 @@ func (p *publisher) prepare(ctx context.Context) error {
 		return err
 	}
 	if len(existing) == 0 {
-		err = p.exec(ctx, p.creation())
+		body, err := p.target.body(ctx, p.session)
+		if err == nil {
+			err = p.exec(ctx, "CREATE TABLE "+p.name(p.target.Name)+body)
+		}
 		if err == nil || !p.traits().ddlCommits {
 			return err
 		}
@@ -124,14 +140,6 @@ func (p *publisher) prepare(ctx context.Context) error {
 		}
 	}
 	return p.checkColumns(existing)
-}
-
-func (p *publisher) creation() string {
-	definitions := p.definitions(p.target.Columns)
-	if keys, _ := p.keysAndOthers(); len(keys) > 0 {
-		definitions += ", PRIMARY KEY (" + strings.Join(keys, ", ") + ")"
-	}
-	return "CREATE TABLE " + p.name(p.target.Name) + " (" + definitions + ")" + p.traits().tableOptions
 }
 
 // checkColumns makes sure that the table still holds what the staged values were checked against.

@@ -2,8 +2,9 @@ package sqldb
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
+	"database/sql"
 	"fmt"
 	"strings"
 
@@ -15,11 +16,14 @@ const (
 	rowsToMeasure = 200
 	unknownLength = 32
 	wholeDigits   = 20 // that an inferred decimal keeps room for, if the places that it saw allow
+
+	sampleFetchBytes = 1 << 20
 )
 
 // tally sums up the first values of a column.
 type tally struct {
 	bytes                          int64
+	longest                        int
 	integers, floats, texts, blobs bool
 	whole, places, writtenPlaces   int // the most digits before and after the point; the last counts final zeros too
 	scratch                        []byte
@@ -40,7 +44,7 @@ func (t *tally) Scan(value any) error {
 		t.texts = true
 	}
 	spelt := spell(&t.scratch, value)
-	t.bytes += int64(len(spelt))
+	t.bytes, t.longest = t.bytes+int64(len(spelt)), max(t.longest, len(spelt))
 	whole, fraction, _ := bytes.Cut(bytes.TrimLeft(spelt, "-0"), []byte("."))
 	t.whole, t.places = max(t.whole, len(whole)), max(t.places, places(spelt))
 	t.writtenPlaces = max(t.writtenPlaces, len(fraction))
@@ -53,16 +57,15 @@ func (r *Relation) sample(ctx context.Context, s *session, fields []int,
 	for _, i := range fields {
 		selections = append(selections, s.selection(s.quote(r.Fields[i].Name), r.Origins[i].asText()))
 	}
-	rows, err := s.runner().QueryContext(ctx, s.limit("SELECT "+strings.Join(selections, ", ")+" FROM "+r.From, limit))
-	if err != nil {
-		return nil, 0, s.markFault(err)
-	}
-	defer rows.Close()
 	tallies = make([]tally, len(selections))
-	for cells := pointers(tallies); err == nil && rows.Next(); count++ {
-		err = rows.Scan(cells...)
-	}
-	return tallies[1:], count, s.markFault(errors.Join(err, rows.Err()))
+	query := s.limit("SELECT "+strings.Join(selections, ", ")+" FROM "+r.From, limit)
+	err = s.read(ctx, query, nil, func(rows *sql.Rows) (err error) {
+		for cells := pointers(tallies); err == nil && rows.Next(); count++ {
+			err = rows.Scan(cells...)
+		}
+		return err
+	})
+	return tallies[1:], count, err
 }
 
 func (o origin) asText() origin {
@@ -121,6 +124,7 @@ func (r *Relation) estimateSizes(ctx context.Context, s *session, isTable bool) 
 		}
 		for n, t := range tallies {
 			widths[varying[n]] = 4 + t.bytes/max(count, 1)
+			r.Origins[varying[n]].Length = cmp.Or(r.Origins[varying[n]].Length, t.longest)
 		}
 	}
 	for _, width := range widths {

@@ -2,6 +2,7 @@ package sqldb
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,9 @@ import (
 // ErrSnapshotLost is Scan's error when the snapshot that Pin gave can no longer be read. Rows of another snapshot must
 // not be mixed with those already read.
 var ErrSnapshotLost = errors.New("the database no longer has the snapshot that the table was being read in")
+
+// errOtherServer is ErrSnapshotLost on another server than the one that took the snapshot, or on that one restarted.
+var errOtherServer = fmt.Errorf("%w (another server answers)", ErrSnapshotLost)
 
 // Pin names a snapshot for all the scans of a relation to read at, until release is called. The snapshot is "" if they
 // don't share one.
@@ -47,6 +51,7 @@ type Scanner struct {
 	fields        []int
 	bounds        []column.Bound
 	collector     *collector
+	fetchBytes    int // about what the driver holds of rows that it has yet to hand over
 
 	session *session
 	from    string
@@ -54,33 +59,62 @@ type Scanner struct {
 
 // NewScanner returns a Scanner of the given fields, for one goroutine. It may return rows outside the bounds.
 func NewScanner(url string, r *Relation, snapshot string, fields []int, bounds []column.Bound, memory int) *Scanner {
-	return &Scanner{
+	s := &Scanner{
 		url: url, snapshot: snapshot, relation: r, fields: fields, bounds: bounds,
 		collector: newCollector(r, fields, memory),
 	}
+	origins := make([]origin, len(fields))
+	for n, i := range fields {
+		origins[n] = r.Origins[i]
+	}
+	if d, bytes := dialectOf(url), min(memory/4, mostFetchBytes); d != nil {
+		if s.url = d.fetching(url, origins, bytes); s.url != url {
+			s.fetchBytes = bytes
+		}
+	}
+	return s
+}
+
+const mostFetchBytes = 8 << 20
+
+// open connects, and moves to the snapshot. A balancer may lead to any of several servers, of which one has it.
+func (s *Scanner) open(ctx context.Context, snapshot string) (err error) {
+	const tries = 32
+	for range tries {
+		_ = s.Close()
+		s.session, err = connect(ctx, s.url, toRead)
+		if s.from = s.relation.From; err != nil || snapshot == "" {
+			return err
+		}
+		s.from, err = s.session.useSnapshot(ctx, s.session, s.from, snapshot)
+		if !errors.Is(err, errOtherServer) {
+			break
+		}
+	}
+	return err
 }
 
 // Scan emits the rows of a range, and counts them and their bytes in memory.
 func (s *Scanner) Scan(ctx context.Context, part Range, emit column.Emit) (rows, bytes int64, err error) {
-	if s.relation.Pinned && s.snapshot == "" {
+	snapshot := s.snapshot
+	switch {
+	case part.Empty:
+		return 0, 0, nil
+	case part.Alone:
+		snapshot = ""
+	case s.relation.Pinned && snapshot == "":
 		return 0, 0, ErrSnapshotLost
 	}
-	first := s.session == nil
-	if first {
-		s.session, err = connect(ctx, s.url, toRead)
-		if err != nil {
+	if s.session == nil {
+		if err = s.open(ctx, snapshot); s.session == nil {
 			return 0, 0, err
 		}
-		s.from = s.relation.From
-	}
-	if first && s.snapshot != "" {
-		s.from, err = s.session.useSnapshot(ctx, s.session, s.from, s.snapshot)
 	}
 	into := s.collector
 	into.start(emit)
 	if err == nil {
 		query, args := s.query(part)
-		err = s.session.scan(ctx, s.session, query, args, into)
+		err = s.session.withSetup(ctx, func() error { return s.session.scan(ctx, s.session, query, args, into) })
 		if err == nil {
 			err = into.flush()
 		}
@@ -88,13 +122,14 @@ func (s *Scanner) Scan(ctx context.Context, part Range, emit column.Emit) (rows,
 	if err == nil {
 		return into.rows, into.bytes, nil
 	}
-	switch {
+	switch class := s.session.classify(err); {
 	case into.failure != nil:
 		err = into.failure
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case errors.Is(err, ErrSnapshotLost):
-	case s.snapshot != "" && s.session.classify(err) == snapshotGone:
+	// A scan that waits behind an ALTER TABLE, which waits for the pin, would wait for ever.
+	case snapshot != "" && (class == snapshotGone || class == locked):
 		err = fmt.Errorf("%w (%s)", ErrSnapshotLost, err.Error())
 	default:
 		err = fmt.Errorf("read from %s: %w", Redact(s.url), s.session.markFault(err))
@@ -122,11 +157,11 @@ func (s *Scanner) query(part Range) (string, []string) {
 		selections = []string{"1"}
 	}
 	if r.Split != nil {
-		r.Split.restrict(w, part)
+		r.restrict(w, part)
 	}
 	for _, bound := range s.bounds {
 		if i := s.fields[bound.Column]; !r.Origins[i].Opaque {
-			w.addBound(r.Fields[i], bound)
+			w.addBound(r.Fields[i], r.Origins[i], bound)
 		}
 	}
 	return "SELECT " + strings.Join(selections, ", ") + " FROM " + s.from + w.clause, w.args
@@ -152,9 +187,15 @@ func (w *where) bind(t column.Type, value string) string {
 	return w.parameter(len(w.args), t)
 }
 
+// bindBeside is bind for a value that a column is compared with.
+func (w *where) bindBeside(o origin, t column.Type, value string) string {
+	parameter := w.bind(t, value)
+	return cmp.Or(w.comparand(len(w.args), o), parameter)
+}
+
 // addBound adds what the database can test without dropping a row that the bound wants. Collations order text in their
 // own ways, but in each of them a text equals itself; and every character set has printable ASCII.
-func (w *where) addBound(field column.Field, bound column.Bound) {
+func (w *where) addBound(field column.Field, o origin, bound column.Bound) {
 	name, t := w.quote(field.Name), field.Type
 	if t.Kind == column.Text && bound.Min != nil && bound.Max != nil {
 		value := bound.Min.Data
@@ -165,7 +206,7 @@ func (w *where) addBound(field column.Field, bound column.Bound) {
 	}
 	compare := func(operator string, end *column.Scalar) {
 		if end != nil && !end.Null && (isExact(t.Kind) || isDated(t.Kind) && isCommonDate(t.Kind, end.Data)) {
-			w.add(name + operator + w.bind(t, plainScalar(t, *end)))
+			w.add(name + operator + w.bindBeside(o, t, plainScalar(t, *end)))
 		}
 	}
 	compare(" >= ", bound.Min)

@@ -1,9 +1,9 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -24,12 +24,14 @@ type session struct {
 	db   *sql.DB
 	conn *sql.Conn
 	tx   *sql.Tx // while a transaction is open
+
+	local  string // the setup that each transaction starts with, if any
+	opened bool   // a transaction was started by open
 }
 
 func connect(ctx context.Context, url string, purpose purpose) (*session, error) {
-	scheme, _, _ := strings.Cut(url, ":")
-	d, ok := dialects[scheme]
-	if !ok {
+	d := dialectOf(url)
+	if d == nil {
 		return nil, fault.Invalidf("the URL doesn't name a database")
 	}
 	if err := CheckURL(url); err != nil {
@@ -42,7 +44,9 @@ func connect(ctx context.Context, url string, purpose purpose) (*session, error)
 	s := &session{dialect: d, url: url, db: sql.OpenDB(connector)}
 	s.conn, err = s.db.Conn(ctx)
 	err = s.markFault(err)
-	if err == nil {
+	if s.traits().localSetup {
+		s.local = strings.Join(setup, "; ")
+	} else if err == nil {
 		err = s.execAll(ctx, setup...)
 	}
 	if err != nil {
@@ -75,12 +79,15 @@ func (s *session) close() {
 	_ = s.db.Close()
 }
 
-// markFault marks an error of the driver as a fault in the job, if it is one.
+// markFault marks an error of the driver as a fault in the job, if it is one, and adds any advice.
 func (s *session) markFault(err error) error {
 	if err == nil || fault.IsInvalid(err) {
 		return err
 	}
-	if class := s.classify(err); class == permanent || class == noTable {
+	if advice := s.advise(err); !strings.Contains(err.Error(), advice) {
+		err = fmt.Errorf("%w; %s", err, advice)
+	}
+	if class := s.classify(err); class == permanent || class == noTable || isBadCertificate(err) {
 		return fault.Invalidf("%w", err)
 	}
 	return err
@@ -88,7 +95,40 @@ func (s *session) markFault(err error) error {
 
 func (s *session) begin(ctx context.Context) (err error) {
 	s.tx, err = s.conn.BeginTx(ctx, &sql.TxOptions{Isolation: s.traits().isolation})
+	if err == nil && s.local != "" {
+		return s.exec(ctx, s.local)
+	}
 	return s.markFault(err)
+}
+
+// open is begin in the database's own words, for a session with a local setup. The transaction outlives ctx, until end
+// or close.
+func (s *session) open(ctx context.Context, begin string) error {
+	s.opened = true
+	return s.exec(ctx, begin+"; "+s.local)
+}
+
+func (s *session) end(ctx context.Context, statement string) error {
+	defer func() { s.opened = false }()
+	return s.exec(ctx, statement)
+}
+
+func (s *session) lacksSetup() bool { return s.local != "" && s.tx == nil && !s.opened }
+
+// withSetup runs statements where the setup holds, which may take a transaction of their own.
+func (s *session) withSetup(ctx context.Context, run func() error) error {
+	if !s.lacksSetup() {
+		return run()
+	}
+	err := s.open(ctx, "BEGIN")
+	if err == nil {
+		err = run()
+	}
+	if err != nil {
+		_ = s.end(ctx, "ROLLBACK") // as in rollback
+		return err
+	}
+	return s.end(ctx, "COMMIT")
 }
 
 func (s *session) commit() error {
@@ -127,8 +167,16 @@ func arguments(texts []string) []any {
 }
 
 func (s *session) exec(ctx context.Context, statement string, args ...string) error {
-	_, err := s.runner().ExecContext(ctx, statement, arguments(args)...)
-	return s.markFault(err)
+	run := func() error {
+		_, err := s.runner().ExecContext(ctx, statement, arguments(args)...)
+		return s.markFault(err)
+	}
+	if s.lacksSetup() && len(args) == 0 {
+		// One message is one transaction, in which a client that stalls can't keep a lock.
+		statement = s.local + "; " + statement
+		return run()
+	}
+	return s.withSetup(ctx, run)
 }
 
 func (s *session) execAll(ctx context.Context, statements ...string) error {
@@ -140,24 +188,34 @@ func (s *session) execAll(ctx context.Context, statements ...string) error {
 	return nil
 }
 
+// read hands a query's rows to use, and closes them.
+func (s *session) read(ctx context.Context, query string, args []string, use func(*sql.Rows) error) error {
+	return s.withSetup(ctx, func() error {
+		rows, err := s.runner().QueryContext(ctx, query, arguments(args)...)
+		if err != nil {
+			return s.markFault(err)
+		}
+		defer rows.Close()
+		return s.markFault(cmp.Or(use(rows), rows.Err(), rows.Close()))
+	})
+}
+
 // query returns a small result as text, in which NULL is empty.
 func (s *session) query(ctx context.Context, query string, args ...string) (result [][]string, err error) {
-	rows, err := s.runner().QueryContext(ctx, query, arguments(args)...)
-	if err != nil {
-		return nil, s.markFault(err)
-	}
-	defer rows.Close()
-	names, err := rows.Columns()
-	cells := make([]sql.NullString, len(names))
-	for err == nil && rows.Next() {
-		err = rows.Scan(pointers(cells)...)
-		row := make([]string, len(cells))
-		for i, cell := range cells {
-			row[i] = cell.String
+	err = s.read(ctx, query, args, func(rows *sql.Rows) error {
+		names, err := rows.Columns()
+		cells := make([]sql.NullString, len(names))
+		for err == nil && rows.Next() {
+			err = rows.Scan(pointers(cells)...)
+			row := make([]string, len(cells))
+			for i, cell := range cells {
+				row[i] = cell.String
+			}
+			result = append(result, row)
 		}
-		result = append(result, row)
-	}
-	return result, s.markFault(errors.Join(err, rows.Err()))
+		return err
+	})
+	return result, err
 }
 
 // values returns the first column of a result.

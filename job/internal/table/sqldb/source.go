@@ -94,9 +94,35 @@ func (*tableSource) Judge(_ table.Schema, splits []table.Split, reports []table.
 	if !slices.ContainsFunc(reports, table.Report.Failed) {
 		return table.Verdict{}, nil
 	}
+	if slices.ContainsFunc(reports, func(r table.Report) bool { return len(r.State) > 0 }) {
+		return judgeStrays(splits)
+	}
 	return table.Verdict{Redo: maps.Collect(slices.All(splits)), Expired: &table.Expiry{
 		Reason: ErrSnapshotLost.Error(), Advice: "check the server's limits on idle transactions and on undo",
 	}}, nil
+}
+
+// judgeStrays is for scans that could not find their snapshot's server. Once, that may be a restart or a failover.
+// Twice, the URL leads to several servers, and the table is read on one connection.
+func judgeStrays(splits []table.Split) (table.Verdict, error) {
+	const advice = "give the table the URL of a single server"
+	verdict := table.Verdict{Redo: map[int]table.Split{}, Expired: &table.Expiry{
+		Reason: "its snapshot is on a server that the URL no longer leads to", Advice: advice,
+	}}
+	for i, split := range splits {
+		part, err := table.Decode[Range](split.State)
+		if err != nil {
+			return table.Verdict{}, err
+		}
+		if part.Strayed {
+			part = Range{Alone: i == 0, Empty: i > 0}
+			verdict.Expired.Reason = "its URL leads to several servers, which can't share a snapshot, " +
+				"and only one connection will serve (to use more, " + advice + ")"
+		}
+		part.Strayed = true
+		verdict.Redo[i] = table.Split{Bytes: split.Bytes, State: table.Encode(part)}
+	}
+	return verdict, nil
 }
 
 func (*tableSource) Changes(context.Context, table.Definition) (string, error) { return "", nil }
@@ -121,7 +147,7 @@ func (Kind) NewScanner(access table.Access, state table.Opaque, scan table.Scan,
 	return splitScanner{scan.Name, ranges, account}, nil
 }
 
-// Scan reports a scan as stopped only if the snapshot is lost.
+// Scan reports a scan as stopped only if the snapshot is lost. The report has a State if it is on another server.
 func (s splitScanner) Scan(ctx context.Context, split table.Split, emit column.Emit) (table.Report, error) {
 	part, err := table.Decode[Range](split.State)
 	if err != nil {
@@ -130,13 +156,16 @@ func (s splitScanner) Scan(ctx context.Context, split table.Split, emit column.E
 	var emitErr error
 	rows, bytes, err := s.ranges.Scan(ctx, part, func(b *column.Batch) error {
 		// The batch's slices have grown by doubling, and are kept for the next.
-		if err := s.account.Resize(max(s.account.Held(), 2*b.Size())); err != nil {
+		if err := s.account.Resize(max(s.account.Held(), 2*b.Size()+s.ranges.fetchBytes)); err != nil {
 			return err
 		}
 		emitErr = emit(b)
 		return emitErr
 	})
 	report := table.Report{Ran: true, Rows: rows, Bytes: bytes, Stopped: errors.Is(err, ErrSnapshotLost)}
+	if errors.Is(err, errOtherServer) {
+		report.State = table.Encode("strayed")
+	}
 	if emitErr != nil || err == nil || report.Stopped {
 		return report, emitErr
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -27,6 +28,11 @@ type split struct {
 type Range struct {
 	From *int64 `json:"from,omitempty"`
 	To   *int64 `json:"to,omitempty"`
+
+	// These are set when a table is read again, as its scans reached a server that lacks their snapshot.
+	Strayed bool `json:"strayed,omitempty"` // that has happened once
+	Alone   bool `json:"alone,omitempty"`   // it is the whole table, in one statement, which needs no snapshot
+	Empty   bool `json:"empty,omitempty"`   // another is Alone
 }
 
 // Ranges returns at most count ranges, which hold every row once, whatever the table holds by the time it is read.
@@ -155,7 +161,8 @@ func (l *split) place(value []byte) int64 {
 }
 
 // restrict keeps a scan to a range.
-func (l *split) restrict(w *where, part Range) {
+func (r *Relation) restrict(w *where, part Range) {
+	l := r.Split
 	if l.Column == "" {
 		for _, end := range []struct {
 			operator string
@@ -169,11 +176,12 @@ func (l *split) restrict(w *where, part Range) {
 		return
 	}
 	name := w.quote(l.Column)
+	o := r.Origins[slices.IndexFunc(r.Fields, func(f column.Field) bool { return f.Name == l.Column })]
 	if part.From != nil {
-		w.add(name + " >= " + w.bind(l.Type, l.value(*part.From)))
+		w.add(name + " >= " + w.bindBeside(o, l.Type, l.value(*part.From)))
 	}
 	if part.To != nil {
-		condition := name + " < " + w.bind(l.Type, l.value(*part.To))
+		condition := name + " < " + w.bindBeside(o, l.Type, l.value(*part.To))
 		if part.From == nil {
 			condition = "(" + condition + " OR " + name + " IS NULL)"
 		}

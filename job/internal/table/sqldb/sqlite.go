@@ -33,7 +33,7 @@ func (sqlite) connector(text string, purpose purpose) (driver.Connector, []strin
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case purpose == toRead:
 		setup = []string{"PRAGMA query_only = 1"}
-	case missing && purpose == toManage:
+	case missing && purpose != toCreate:
 		mode, err = "memory", nil
 	case missing:
 		mode, err = "rwc", os.MkdirAll(filepath.Dir(path), 0o777)

@@ -61,11 +61,18 @@ type product struct {
 	readsBack map[string]string
 }
 
+// on returns the product with another server.
+func (p product) on(server func(testing.TB) *testenv.DatabaseServer) product {
+	p.start = func(t *testing.T) func(testing.TB) *testenv.Database { return server(t).Database }
+	return p
+}
+
 func TestConformance(t *testing.T) {
 	t.Setenv("PGSSLMODE", "disable") // Asking for TLS first costs the server a second process for each connection.
 	products := map[string]product{
 		"PostgreSQL": postgresProduct, "MariaDB": mariaDBProduct, "SQLite": sqliteProduct,
-		"H2 for Oracle": oracleProduct,
+		"H2 for Oracle": oracleProduct, "MySQL": mariaDBProduct.on(testenv.MySQL),
+		"PostgreSQL over TLS": postgresProduct.on(testenv.PostgresOverTLS), "PgBouncer": pooledProduct(),
 	}
 	if url := os.Getenv("TENON_TEST_ORACLE_URL"); url != "" {
 		server := oracleProduct
@@ -108,8 +115,7 @@ func check(t testing.TB, err error) {
 }
 
 func (d *database) dialect() dialect {
-	scheme, _, _ := strings.Cut(d.URL, ":")
-	return dialects[scheme]
+	return dialectOf(d.URL)
 }
 
 func (d *database) exec(statements ...string) {

@@ -65,6 +65,9 @@ func (t *Target) resolve(ctx context.Context, s *session) error {
 	t.Absent = len(existing) == 0
 	if t.Absent {
 		t.Columns, err = t.newColumns(ctx, s)
+		if err == nil {
+			err = t.checkNewTable(ctx, s)
+		}
 	} else {
 		t.Columns, err = t.match(s, existing)
 		if err == nil {
@@ -163,6 +166,29 @@ func (t *Target) newColumns(ctx context.Context, s *session) (columns []Column, 
 			field.Type))
 	}
 	return columns, s.checkText(ctx, s, s.definitions(columns))
+}
+
+// body returns what follows a new table's name in CREATE TABLE.
+func (t *Target) body(ctx context.Context, s *session) (_ string, err error) {
+	var key string
+	if len(t.Key) == 0 {
+		key, err = s.addedKey(ctx, s)
+	} else {
+		var names []string
+		for _, field := range t.keyFields() {
+			names = append(names, s.quote(t.Columns[field].Name))
+		}
+		key = "PRIMARY KEY (" + strings.Join(names, ", ") + ")"
+	}
+	return " (" + strings.TrimSuffix(s.definitions(t.Columns)+", "+key, ", ") + ")" + s.traits().tableOptions, err
+}
+
+func (t *Target) checkNewTable(ctx context.Context, s *session) error {
+	body, err := t.body(ctx, s)
+	if err != nil {
+		return err
+	}
+	return s.checkCreation(ctx, s, t.Name, t.Columns, body)
 }
 
 // match returns the column of an existing table for each field.

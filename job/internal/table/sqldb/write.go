@@ -3,7 +3,6 @@ package sqldb
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -96,8 +95,17 @@ func (w *Writer) send() (err error) {
 	w.gathering, w.sent = w.sent, chunk
 	w.gathering.Reset()
 	w.load.Rows, w.load.Bytes = w.load.Rows+int64(chunk.Rows), w.load.Bytes+int64(chunk.Size())
-	w.sending.Go(func() error { return w.session.markFault(w.loadChunk(chunk)) })
+	w.sending.Go(func() error { return w.markFault(w.loadChunk(chunk)) })
 	return nil
+}
+
+// markFault doesn't blame the job for a staging table that is gone: an attempt that outlives its run finds that.
+func (w *Writer) markFault(err error) error {
+	if err != nil && w.session.classify(err) == noTable {
+		return fmt.Errorf("the staging table %s was removed, as when the run has ended without this attempt",
+			w.load.Staging)
+	}
+	return w.session.markFault(err)
 }
 
 func (w *Writer) loadChunk(chunk *column.Batch) error {
@@ -152,51 +160,6 @@ func (w *Writer) explain(err error) error {
 		return w.ctx.Err()
 	}
 	return fmt.Errorf("output table %s: %w", w.target.Table, err)
-}
-
-// Discard removes the staging tables of loads that will not be published.
-func Discard(ctx context.Context, url string, t Target, loads []Load) error {
-	loads = staged(loads)
-	if len(loads) == 0 {
-		return nil
-	}
-	s, err := connect(ctx, url, toManage)
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	for _, load := range loads {
-		err = errors.Join(err, s.drop(ctx, t.Name.sibling(load.Staging)))
-	}
-	return err
-}
-
-// Sweep removes all the staging tables of a run. The Target need not be resolved.
-func Sweep(ctx context.Context, url string, t Target, run string) error {
-	s, err := connect(ctx, url, toManage)
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	names, err := s.spellings(t.Table)
-	for _, name := range names {
-		tables, listErr := s.tables(ctx, s, name.Schema)
-		err = errors.Join(err, listErr)
-		for _, table := range tables {
-			if strings.HasPrefix(table, s.fold(stagingPrefix(run))) {
-				err = errors.Join(err, s.drop(ctx, name.sibling(table)))
-			}
-		}
-	}
-	return err
-}
-
-func (s *session) drop(ctx context.Context, staging tableName) error {
-	if err := s.exec(ctx, "DROP TABLE "+s.name(staging)+s.traits().dropOptions); err != nil &&
-		s.classify(err) != noTable {
-		return fmt.Errorf("remove the staging table %s: %w", staging.Table, err)
-	}
-	return nil
 }
 
 // staged returns the loads that have rows.
