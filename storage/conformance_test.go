@@ -135,11 +135,25 @@ func TestLocalConformance(t *testing.T) {
 }
 
 func TestS3Conformance(t *testing.T) {
-	server := testenv.MinIO(t)
+	minio := testenv.MinIO(t)
+	t.Run("MinIO", func(t *testing.T) { checkConformance(t, minio.Bucket, Bucket{}) })
+	t.Run("MinIO with versions", func(t *testing.T) { checkConformance(t, minio.VersionedBucket, Bucket{}) })
+	t.Run("MinIO with a region and a KMS", func(t *testing.T) {
+		other := testenv.OtherMinIO(t)
+		saveCredentials(t, other.Profile("p"))
+		checkConformance(t, other.Bucket, Bucket{Endpoint: other.Endpoint, Profile: "p", KMSKey: testenv.OtherKMSKey})
+	})
+	t.Run("SeaweedFS", func(t *testing.T) {
+		server := testenv.SeaweedFS(t)
+		checkConformance(t, server.Bucket, Bucket{Endpoint: server.Endpoint})
+	})
+}
+
+func checkConformance(t *testing.T, newBucket func(testing.TB) string, settings Bucket) {
 	for name, check := range conformance {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			check(fixture{t, New(), server.Bucket(t) + "root/"})
+			check(fixtureAt(t, newBucket(t)+"root/", settings))
 		})
 	}
 }

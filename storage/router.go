@@ -1,17 +1,36 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
+	"log/slog"
+	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 const s3Scheme = "s3://"
 
 // New returns a Store for both kinds of URL. It loads the AWS configuration at the first s3:// URL.
-func New() Store { return &router{remote: &s3Store{limits: defaultLimits}} }
+func New() Store { return NewWith(Options{}) }
+
+// Options say how a Store reaches S3.
+type Options struct {
+	Buckets map[string]Bucket // by name; others are reached as by any AWS SDK program
+	Logger  *slog.Logger      // is warned of requests that keep failing
+}
+
+// NewWith is New with options.
+func NewWith(opts Options) Store {
+	return &router{remote: &s3Store{
+		limits: defaultLimits, settings: maps.Clone(opts.Buckets),
+		log:     cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
+		buckets: map[string]*connection{}, accounts: map[identity]*account{}, answered: map[string]*atomic.Bool{},
+	}}
+}
 
 // IsRemote reports whether url is in S3.
 func IsRemote(url string) bool { return strings.HasPrefix(url, s3Scheme) }

@@ -12,8 +12,12 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 const (
@@ -29,7 +33,20 @@ func (s *s3Store) head(ctx context.Context, at location) (*s3.HeadObjectOutput, 
 	if *at.key == "" {
 		return nil, ErrNotFound
 	}
-	return call(ctx, s, at.client.HeadObject, &s3.HeadObjectInput{Bucket: at.bucket, Key: at.key})
+	input := &s3.HeadObjectInput{Bucket: at.bucket, Key: at.key}
+	head, err := call(ctx, at, (*s3.Client).HeadObject, input)
+	if code := codeOf(err); code != "BadRequest" && code != "Forbidden" {
+		return head, err
+	}
+	// The reply to a HEAD has no body to name an expired token or a wrong region. A GET mends those, or says why not.
+	reply, err := call(ctx, at, (*s3.Client).GetObject,
+		&s3.GetObjectInput{Bucket: at.bucket, Key: at.key, Range: aws.String("bytes=0-0")})
+	if err == nil {
+		reply.Body.Close()
+	} else if err != io.EOF { //nolint:errorlint // a bare one is an empty object
+		return nil, err
+	}
+	return call(ctx, at, (*s3.Client).HeadObject, input)
 }
 
 // writtenBy returns ErrNotFound unless the object is the given writer's.
@@ -66,7 +83,7 @@ func (s *s3Store) listPages(
 		Bucket: at.bucket, Prefix: at.key, Delimiter: delimiter, EncodingType: types.EncodingTypeUrl,
 	}
 	for {
-		page, err := call(ctx, s, at.client.ListObjectsV2, input)
+		page, err := call(ctx, at, (*s3.Client).ListObjectsV2, input)
 		if err != nil {
 			return err
 		}
@@ -127,18 +144,29 @@ func (s *s3Store) Children(ctx context.Context, folder string) (objects []Object
 	return slices.DeleteFunc(objects, isFolderMarker), folders, err
 }
 
+// locateObject refuses a folder's URL, for which a marker, or SeaweedFS, would give an empty object.
+func (s *s3Store) locateObject(ctx context.Context, url string) (location, error) {
+	if strings.HasSuffix(url, "/") {
+		return location{}, ErrNotFound
+	}
+	return s.locate(ctx, url)
+}
+
 func (s *s3Store) Get(ctx context.Context, url string) ([]byte, error) {
-	at, err := s.locate(ctx, url)
+	at, err := s.locateObject(ctx, url)
 	if err != nil {
 		return nil, err
 	}
 	var data []byte
-	err = s.retry(ctx, func() error {
-		reply, err := at.client.GetObject(ctx, &s3.GetObjectInput{Bucket: at.bucket, Key: at.key})
+	err = at.retry(ctx, func(client *s3.Client) error {
+		reply, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: at.bucket, Key: at.key})
 		if err != nil {
 			return err
 		}
 		defer reply.Body.Close()
+		if aws.ToString(reply.ETag) == `""` && aws.ToInt64(reply.ContentLength) == 0 {
+			return ErrNotFound // This is SeaweedFS's answer for a folder without its slash.
+		}
 		data, err = io.ReadAll(reply.Body)
 		return err
 	})
@@ -155,9 +183,9 @@ func (s *s3Store) Create(ctx context.Context, url string, data []byte) error {
 	defer body.release()
 	writer, tries := rand.Text(), 0
 	input := s3.PutObjectInput{IfNoneMatch: aws.String("*"), Metadata: map[string]string{writerKey: writer}}
-	err = s.retry(ctx, func() error {
+	err = at.retry(ctx, func(client *s3.Client) error {
 		tries++
-		return at.put(ctx, input, body)
+		return at.put(ctx, client, input, body)
 	})
 	if !errors.Is(err, errPrecondition) {
 		return err
@@ -168,13 +196,17 @@ func (s *s3Store) Create(ctx context.Context, url string, data []byte) error {
 	return ErrExists
 }
 
+// unsignedPayload spares both ends a SHA-256 of the data on plain HTTP, as the SDK does by itself under TLS.
+var unsignedPayload = s3.WithAPIOptions(v4.SwapComputePayloadSHA256ForUnsignedPayloadMiddleware)
+
 // put makes one try at writing a whole object.
-func (l location) put(ctx context.Context, input s3.PutObjectInput, body blocks) error {
+func (l location) put(ctx context.Context, client *s3.Client, input s3.PutObjectInput, body blocks) error {
 	input.Bucket, input.Key, input.Body = l.bucket, l.key, body.reader()
-	if l.checksums() {
+	input.ServerSideEncryption, input.SSEKMSKeyId = l.settings.encryption()
+	if l.checksums {
 		input.ChecksumCRC32 = body.checksum()
 	}
-	_, err := l.client.PutObject(ctx, &input, unsignedPayload)
+	_, err := client.PutObject(ctx, &input, unsignedPayload)
 	return err
 }
 
@@ -204,8 +236,9 @@ func (s *s3Store) deleteBatch(ctx context.Context, urls []string) error {
 		_, key := splitURL(url)
 		request.Objects = append(request.Objects, types.ObjectIdentifier{Key: &key})
 	}
-	return s.retry(ctx, func() error {
-		reply, err := at.client.DeleteObjects(ctx, &s3.DeleteObjectsInput{Bucket: at.bucket, Delete: request})
+	return at.retry(ctx, func(client *s3.Client) error {
+		reply, err := client.DeleteObjects(ctx, &s3.DeleteObjectsInput{Bucket: at.bucket, Delete: request},
+			s3.WithAPIOptions(at.deleteChecksums))
 		if err != nil {
 			return err
 		}
@@ -213,15 +246,26 @@ func (s *s3Store) deleteBatch(ctx context.Context, urls []string) error {
 	})
 }
 
+// deleteChecksums adds the Content-MD5 that MinIO before 2025 and other stores demand, where the SDK sends only a
+// CRC32. The SDK would send that even when told not to.
+func (c *connection) deleteChecksums(stack *middleware.Stack) error {
+	if !c.checksums {
+		if _, err := stack.Initialize.Remove("AWSChecksum:SetupInputContext"); err != nil {
+			return err
+		}
+	}
+	return smithyhttp.AddContentChecksumMiddleware(stack)
+}
+
 // keyError returns the first failure inside a reply of 200 to a deletion.
 func keyError(failures []types.Error) error {
 	for _, failure := range failures {
 		code := aws.ToString(failure.Code)
-		err := fmt.Errorf("key %s: %s: %s", aws.ToString(failure.Key), code, aws.ToString(failure.Message))
+		err := &smithy.GenericAPIError{ // MinIO tells even of a wrong region or an expired token here.
+			Code: code, Message: fmt.Sprintf("key %s: %s", aws.ToString(failure.Key), aws.ToString(failure.Message)),
+		}
 		switch code {
 		case "NoSuchKey":
-		case "AccessDenied":
-			return classified{ErrDenied, err}
 		case "InternalError", "SlowDown", "ServiceUnavailable":
 			return transient{err}
 		default:

@@ -19,11 +19,11 @@ const (
 )
 
 func (s *s3Store) Open(ctx context.Context, object Object) (Reader, error) {
-	at, err := s.locate(ctx, object.URL)
+	at, err := s.locateObject(ctx, object.URL)
 	if err != nil {
 		return nil, err
 	}
-	reader := &s3Reader{ctx: ctx, store: s, at: at, url: object.URL}
+	reader := &s3Reader{ctx: ctx, at: at, url: object.URL}
 	if object.Version != "" {
 		reader.version.Store(&object.Version)
 	}
@@ -32,7 +32,6 @@ func (s *s3Store) Open(ctx context.Context, object Object) (Reader, error) {
 
 type s3Reader struct {
 	ctx     context.Context
-	store   *s3Store
 	at      location
 	url     string
 	version atomic.Pointer[string] // the caller's, or else the first seen, so that no read mixes two objects
@@ -70,8 +69,8 @@ func (r *s3Reader) ReadAt(p []byte, offset int64) (int, error) {
 // readRange fills p, short only at the object's end. A body that breaks is taken up where it stopped.
 func (r *s3Reader) readRange(ctx context.Context, p []byte, offset int64) (int, error) {
 	done := 0
-	err := r.store.retry(ctx, func() error {
-		n, err := r.fetch(ctx, p[done:], offset+int64(done))
+	err := r.at.retry(ctx, func(client *s3.Client) error {
+		n, err := r.fetch(ctx, client, p[done:], offset+int64(done))
 		done += n
 		return err
 	})
@@ -84,7 +83,7 @@ func (r *s3Reader) readRange(ctx context.Context, p []byte, offset int64) (int, 
 	return done, err
 }
 
-func (r *s3Reader) fetch(ctx context.Context, p []byte, offset int64) (int, error) {
+func (r *s3Reader) fetch(ctx context.Context, client *s3.Client, p []byte, offset int64) (int, error) {
 	input := &s3.GetObjectInput{
 		Bucket: r.at.bucket, Key: r.at.key,
 		Range: aws.String(fmt.Sprintf("bytes=%d-%d", offset, offset+int64(len(p))-1)),
@@ -92,7 +91,7 @@ func (r *s3Reader) fetch(ctx context.Context, p []byte, offset int64) (int, erro
 	if version := r.version.Load(); version != nil {
 		input.IfMatch = aws.String(`"` + *version + `"`)
 	}
-	reply, err := r.at.client.GetObject(ctx, input)
+	reply, err := client.GetObject(ctx, input)
 	if err != nil {
 		return 0, err
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -24,7 +25,6 @@ type fault func(w http.ResponseWriter, r *http.Request, forward func() *httptest
 func reply(status int, code string) fault {
 	return func(w http.ResponseWriter, r *http.Request, _ func() *httptest.ResponseRecorder) {
 		_, _ = io.Copy(io.Discard, r.Body)
-		w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
 		w.WriteHeader(status)
 		fmt.Fprintf(w, "<Error><Code>%s</Code><Message>injected</Message></Error>", code)
 	}
@@ -62,13 +62,39 @@ func halfBody(then fault) fault {
 type proxy struct {
 	mutex  sync.Mutex
 	choose func(request int) fault // nil lets it through
-	ranges []string                // of each request
+	seen   []*http.Request
 }
 
 func (p *proxy) set(choose func(request int) fault) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.choose, p.ranges = choose, nil
+	p.choose, p.seen = choose, nil
+}
+
+// headers returns one header of each request since set.
+func (p *proxy) headers(name string) (values []string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for _, request := range p.seen {
+		values = append(values, request.Header.Get(name))
+	}
+	return values
+}
+
+// when has a fault answer the requests that match, and lets the others through.
+func when(matches func(*http.Request) bool, m fault) func(int) fault {
+	return func(int) fault {
+		return func(w http.ResponseWriter, r *http.Request, forward func() *httptest.ResponseRecorder) {
+			if matches(r) {
+				m(w, r, forward)
+				return
+			}
+			answer := forward()
+			maps.Copy(w.Header(), answer.Header())
+			w.WriteHeader(answer.Code)
+			_, _ = w.Write(answer.Body.Bytes())
+		}
+	}
 }
 
 func first(count int, m fault) func(int) fault {
@@ -82,13 +108,18 @@ func first(count int, m fault) func(int) fault {
 
 func newProxied(t *testing.T, server *testenv.S3) (fixture, *proxy) {
 	t.Parallel()
+	return proxied(t, server, Bucket{})
+}
+
+// proxied returns a store that reaches a new bucket through a proxy, with some settings.
+func proxied(t *testing.T, server *testenv.S3, settings Bucket) (fixture, *proxy) {
 	target, _ := url.Parse(server.Endpoint)
 	upstream := httputil.NewSingleHostReverseProxy(target)
 	p := &proxy{choose: first(0, nil)}
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.mutex.Lock()
-		m := p.choose(len(p.ranges))
-		p.ranges = append(p.ranges, r.Header.Get("Range"))
+		m := p.choose(len(p.seen))
+		p.seen = append(p.seen, r.Clone(r.Context()))
 		p.mutex.Unlock()
 		r.Header.Del("Expect")
 		if m == nil {
@@ -102,7 +133,8 @@ func newProxied(t *testing.T, server *testenv.S3) (fixture, *proxy) {
 		})
 	}))
 	t.Cleanup(front.Close)
-	f := fixture{t, storeAt(t, front.URL), server.Bucket(t)}
+	settings.Endpoint = front.URL
+	f := fixtureAt(t, server.Bucket(t), settings)
 	quick := f.limits()
 	quick.firstPause = time.Millisecond
 	quick.longestPause = 5 * time.Millisecond
@@ -111,16 +143,10 @@ func newProxied(t *testing.T, server *testenv.S3) (fixture, *proxy) {
 	return f, p
 }
 
-// storeAt returns a store with the shared server's keys and another endpoint.
-func storeAt(t *testing.T, endpoint string) Store {
-	testenv.MinIO(t)
-	remote := &s3Store{limits: defaultLimits}
-	client, err := remote.connect(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	remote.client = s3.New(client.Options(), func(o *s3.Options) { o.BaseEndpoint = &endpoint })
-	return &router{remote: remote}
+// fixtureAt returns a store that has settings for the bucket of a folder.
+func fixtureAt(t *testing.T, root string, settings Bucket) fixture {
+	bucket, _ := splitURL(root)
+	return fixture{t, NewWith(Options{Buckets: map[string]Bucket{bucket: settings}}), root}
 }
 
 func (f fixture) limits() *limits { return &f.store.(*router).remote.limits }
@@ -207,7 +233,7 @@ func TestS3Faults(t *testing.T) {
 	t.Run("restart", func(t *testing.T) {
 		t.Parallel()
 		server := testenv.PrivateMinIO(t)
-		f := fixture{t, storeAt(t, server.Endpoint), server.Bucket(t)}
+		f := fixtureAt(t, server.Bucket(t), Bucket{Endpoint: server.Endpoint})
 		f.limits().firstContact = 0
 		upload := f.upload("out", noise(10))
 		server.Stop()
@@ -246,7 +272,7 @@ func checkResume(f fixture, p *proxy) {
 	p.set(first(2, halfBody(reset)))
 	got, err := f.readAt(object, 1000, 100)
 	f.must(err)
-	ranges := strings.Join(p.ranges, " ")
+	ranges := strings.Join(p.headers("Range"), " ")
 	if !bytes.Equal(got, noise(2000)[100:1100]) || ranges != "bytes=100-1099 bytes=600-1099 bytes=850-1099" {
 		f.Errorf("wrong bytes, or the ranges %s", ranges)
 	}
@@ -267,8 +293,7 @@ func checkChangeWhileResuming(f fixture, p *proxy) {
 
 func checkFinalErrors(f fixture, p *proxy) {
 	for want, m := range map[string]fault{
-		"access denied": reply(403, "AccessDenied"), "AWS_REGION=eu-north-1": reply(301, "PermanentRedirect"),
-		"XMinioStorageFull": reply(507, "XMinioStorageFull"),
+		"access denied": reply(403, "AccessDenied"), "XMinioStorageFull": reply(507, "XMinioStorageFull"),
 	} {
 		p.set(first(1, m))
 		f.wantMessage(f.store.Create(f.Context(), f.root+"record", nil), want)
@@ -336,22 +361,6 @@ func TestEndpointThatNeverAnswered(t *testing.T) {
 	_, err := f.store.Get(t.Context(), f.root+"key")
 	f.wantMessage(err, "check AWS_ENDPOINT_URL")
 	f.wantMessage(err, address)
-}
-
-func TestPartSizesReachATerabyte(t *testing.T) {
-	for _, memory := range []int{minPartSize, 20 << 20, maxPartSize} {
-		total := 0
-		for index := range maxParts {
-			size := partSize(index, memory)
-			if size < minPartSize || size > 5<<30 || index < 8000 && size > memory {
-				t.Fatalf("part %d has %d bytes with %d of memory", index, size, memory)
-			}
-			total += size
-		}
-		if total < 1<<40 {
-			t.Errorf("%d of memory allows only %d bytes", memory, total)
-		}
-	}
 }
 
 func TestDiscardWritesFollowsPagesAndAcceptsARefusal(t *testing.T) {

@@ -40,10 +40,11 @@ func (s *s3Store) Begin(ctx context.Context, url string) (Upload, error) {
 	input := &s3.CreateMultipartUploadInput{
 		Bucket: at.bucket, Key: at.key, Metadata: map[string]string{writerKey: writer},
 	}
-	if at.checksums() {
+	input.ServerSideEncryption, input.SSEKMSKeyId = at.settings.encryption()
+	if at.checksums {
 		input.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32
 	}
-	reply, err := call(ctx, s, at.client.CreateMultipartUpload, input)
+	reply, err := call(ctx, at, (*s3.Client).CreateMultipartUpload, input)
 	if err != nil {
 		return Upload{}, err
 	}
@@ -58,12 +59,12 @@ func (s *s3Store) uploadPart(
 		return part, err
 	}
 	input := s3.UploadPartInput{Bucket: at.bucket, Key: at.key, UploadId: at.id, PartNumber: aws.Int32(int32(number))}
-	if at.checksums() {
+	if at.checksums {
 		input.ChecksumCRC32 = body.checksum()
 	}
-	err = s.retry(ctx, func() error {
+	err = at.retry(ctx, func(client *s3.Client) error {
 		input.Body = body.reader()
-		reply, err := at.client.UploadPart(ctx, &input, unsignedPayload)
+		reply, err := client.UploadPart(ctx, &input, unsignedPayload)
 		if err == nil {
 			part = types.CompletedPart{
 				PartNumber: input.PartNumber, ETag: reply.ETag, ChecksumCRC32: input.ChecksumCRC32,
@@ -103,7 +104,7 @@ func (s *s3Store) withParts(ctx context.Context, upload Upload, use func([]types
 func (s *s3Store) listParts(ctx context.Context, at multipart) (parts []types.CompletedPart, size int64, err error) {
 	input := &s3.ListPartsInput{Bucket: at.bucket, Key: at.key, UploadId: at.id}
 	for more := true; more; {
-		page, err := call(ctx, s, at.client.ListParts, input)
+		page, err := call(ctx, at.location, (*s3.Client).ListParts, input)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -141,13 +142,17 @@ func (s *s3Store) completeParts(ctx context.Context, upload Upload, parts []type
 	if err != nil {
 		return err
 	}
-	_, err = call(ctx, s, at.client.CompleteMultipartUpload, &s3.CompleteMultipartUploadInput{
+	_, err = call(ctx, at.location, (*s3.Client).CompleteMultipartUpload, &s3.CompleteMultipartUploadInput{
 		Bucket: at.bucket, Key: at.key, UploadId: at.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 	})
-	if errors.Is(err, ErrNotFound) || codeOf(err) == "InvalidPart" {
-		return s.writtenBy(ctx, at.location, at.writer)
+	if !errors.Is(err, ErrNotFound) && codeOf(err) != "InvalidPart" {
+		return err
 	}
-	return err
+	written := s.writtenBy(ctx, at.location, at.writer)
+	if errors.Is(written, ErrNotFound) && codeOf(err) == "InvalidPart" {
+		return classified{ErrNotFound, err} // It may be the parts' sizes that the store objects to.
+	}
+	return written
 }
 
 func (s *s3Store) Abort(ctx context.Context, upload Upload) error {
@@ -160,7 +165,7 @@ func (s *s3Store) Abort(ctx context.Context, upload Upload) error {
 
 func (s *s3Store) abort(ctx context.Context, at multipart) error {
 	input := &s3.AbortMultipartUploadInput{Bucket: at.bucket, Key: at.key, UploadId: at.id}
-	_, err := call(ctx, s, at.client.AbortMultipartUpload, input)
+	_, err := call(ctx, at.location, (*s3.Client).AbortMultipartUpload, input)
 	if errors.Is(err, ErrNotFound) {
 		return nil
 	}
@@ -185,19 +190,17 @@ func (s *s3Store) listUploads(ctx context.Context, folder string) (uploads []mul
 		return nil, err
 	}
 	input := &s3.ListMultipartUploadsInput{Bucket: at.bucket}
-	if at.client.Options().BaseEndpoint == nil { // MinIO takes a prefix for a whole key, so others list their bucket.
+	if at.isAWS { // MinIO takes a prefix for a whole key, so others list their bucket.
 		input.Prefix = at.key
 	}
 	for {
-		page, err := call(ctx, s, at.client.ListMultipartUploads, input)
+		page, err := call(ctx, at, (*s3.Client).ListMultipartUploads, input)
 		if err != nil {
 			return nil, err
 		}
 		for _, upload := range page.Uploads {
 			if strings.HasPrefix(aws.ToString(upload.Key), *at.key) {
-				uploads = append(uploads, multipart{
-					location: location{at.client, at.bucket, upload.Key}, id: upload.UploadId,
-				})
+				uploads = append(uploads, multipart{location: location{at.connection, upload.Key}, id: upload.UploadId})
 			}
 		}
 		advances := aws.ToString(page.NextKeyMarker) != aws.ToString(input.KeyMarker) ||

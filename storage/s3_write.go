@@ -14,16 +14,21 @@ const (
 	minPartSize    = 5 << 20
 	maxParts       = 10_000
 	maxPartSize    = 1 << 30
+	equalParts     = 4000
 	parallelParts  = 8
 	discardTimeout = 10 * time.Second
 )
 
-// partSize returns the size of the part at an index. Early parts are small, so that several travel at once, and later
-// ones save requests. The last fifth grow past any memory: that is the only way to fit a terabyte into 10,000 parts.
-func partSize(index, memory int) int {
-	size := min(memory/4, 16<<20<<min(index/4, 2))
-	if index >= 1000 {
-		size = memory / 2
+// partSize returns the size of the part at an index. On AWS, early parts are small, so that several travel at once, and
+// later ones save requests. Elsewhere the first equalParts have one size, as Cloudflare R2 takes no other kind of
+// upload. The last fifth grow past any memory: that is the only way to fit a terabyte into 10,000 parts.
+func partSize(index, memory int, isAWS bool) int {
+	size := memory / 2
+	switch {
+	case isAWS && index < 1000:
+		size = min(memory/4, 16<<20<<min(index/4, 2))
+	case !isAWS && index < equalParts:
+		size = min(memory/4, 32<<20)
 	}
 	size = max(size, minPartSize)
 	if index >= 8000 {
@@ -32,20 +37,24 @@ func partSize(index, memory int) int {
 	return min(size, maxPartSize) / blockSize * blockSize
 }
 
-func (s *s3Store) newWriter(ctx context.Context, upload *Upload, memory int) *s3Writer {
-	w := &s3Writer{store: s, upload: upload, memory: min(max(memory, minPartSize), maxPartSize)}
+func (s *s3Store) newWriter(ctx context.Context, upload *Upload, memory int, scratch bool) (Writer, error) {
+	at, err := s.locate(ctx, upload.URL)
+	if err != nil {
+		return nil, err
+	}
+	w := &s3Writer{
+		store: s, at: at, upload: upload, scratch: scratch, memory: min(max(memory, minPartSize), maxPartSize),
+	}
 	w.ctx, w.cancel = context.WithCancel(ctx)
-	return w
-}
-
-func (s *s3Store) Write(ctx context.Context, url string, memory int) (Writer, error) {
-	w := s.newWriter(ctx, &Upload{URL: url}, memory)
-	w.scratch = true
 	return w, nil
 }
 
+func (s *s3Store) Write(ctx context.Context, url string, memory int) (Writer, error) {
+	return s.newWriter(ctx, &Upload{URL: url}, memory, true)
+}
+
 func (s *s3Store) Fill(ctx context.Context, upload *Upload, memory int) (Writer, error) {
-	return s.newWriter(ctx, upload, memory), nil
+	return s.newWriter(ctx, upload, memory, false)
 }
 
 // s3Writer sends parts while it gathers the next. For scratch data it begins an upload only once memory is full.
@@ -53,6 +62,7 @@ type s3Writer struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	store   *s3Store
+	at      location
 	upload  *Upload
 	scratch bool
 	memory  int
@@ -74,7 +84,9 @@ type partUpload struct {
 
 func (w *s3Writer) begun() bool { return w.upload.ID != "" }
 
-func (w *s3Writer) nextPartSize() int { return partSize(len(w.parts)+len(w.inFlight), w.memory) }
+func (w *s3Writer) nextPartSize() int {
+	return partSize(len(w.parts)+len(w.inFlight), w.memory, w.at.isAWS)
+}
 
 func (w *s3Writer) Write(p []byte) (int, error) {
 	written := 0
@@ -146,11 +158,9 @@ func (w *s3Writer) Close() error {
 }
 
 func (w *s3Writer) putWhole() error {
-	at, err := w.store.locate(w.ctx, w.upload.URL)
-	if err != nil {
-		return err
-	}
-	return w.store.retry(w.ctx, func() error { return at.put(w.ctx, s3.PutObjectInput{}, w.buffered) })
+	return w.at.retry(w.ctx, func(client *s3.Client) error {
+		return w.at.put(w.ctx, client, s3.PutObjectInput{}, w.buffered)
+	})
 }
 
 func (w *s3Writer) finishParts() error {

@@ -1,22 +1,13 @@
 package testenv
 
 import (
-	"bytes"
-	"fmt"
+	"encoding/base64"
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
-	"strconv"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
 const (
@@ -24,15 +15,6 @@ const (
 	minioPassword = "tenon-test-password"
 	minioRegion   = "us-east-1"
 )
-
-// S3 is a MinIO server on loopback.
-type S3 struct {
-	Endpoint string // http://127.0.0.1:port
-
-	program, folder string
-	stop            func()
-	buckets         atomic.Int64
-}
 
 var shared struct {
 	sync.Mutex
@@ -50,7 +32,7 @@ func MinIO(t testing.TB) *S3 {
 		if err != nil {
 			t.Fatal(err)
 		}
-		shared.server = startMinIO(t, folder)
+		shared.server = startMinIO(t, folder, usualS3())
 	}
 	for name, value := range awsVariables(shared.server.Endpoint) {
 		if err := os.Setenv(name, value); err != nil {
@@ -66,7 +48,7 @@ type PrivateS3 struct{ *S3 }
 // PrivateMinIO starts a server that lives until t ends. It sets no variables: see EndpointEnv.
 func PrivateMinIO(t testing.TB) PrivateS3 {
 	t.Helper()
-	s := PrivateS3{startMinIO(t, t.TempDir())}
+	s := PrivateS3{startMinIO(t, t.TempDir(), usualS3())}
 	t.Cleanup(s.Stop)
 	return s
 }
@@ -116,85 +98,44 @@ func FreeAddress(t testing.TB) string {
 	return listener.Addr().String()
 }
 
-func startMinIO(t testing.TB, folder string) *S3 {
+// The region and the one KMS key of an OtherMinIO.
+const (
+	OtherRegion = "eu-north-1"
+	OtherKMSKey = "test-key"
+)
+
+// OtherMinIO is PrivateMinIO with other keys, another region and a KMS.
+func OtherMinIO(t testing.TB) *S3 {
 	t.Helper()
-	program := Program(t, "minio", "install conda-forge's minio-server")
-	s := &S3{Endpoint: "http://" + FreeAddress(t), program: program, folder: folder}
-	s.start(t)
+	s := startMinIO(t, t.TempDir(), &S3{user: "other-user", password: "other-password", region: OtherRegion},
+		"MINIO_SITE_REGION="+OtherRegion,
+		"MINIO_KMS_SECRET_KEY="+OtherKMSKey+":"+base64.StdEncoding.EncodeToString(make([]byte, 32)))
+	t.Cleanup(func() { s.stop() })
 	return s
 }
 
-func (s *S3) start(t testing.TB) {
+func usualS3() *S3 { return &S3{user: minioUser, password: minioPassword, region: minioRegion} }
+
+func startMinIO(t testing.TB, folder string, s *S3, env ...string) *S3 {
 	t.Helper()
-	var log bytes.Buffer
-	server := exec.Command(s.program, "server", "--quiet", "--address", strings.TrimPrefix(s.Endpoint, "http://"),
-		"--certs-dir", s.folder+"/certs", s.folder+"/data")
-	server.Env = []string{
-		"HOME=" + s.folder,
-		"PATH=" + os.Getenv("PATH"),
-		"MINIO_ROOT_USER=" + minioUser,
-		"MINIO_ROOT_PASSWORD=" + minioPassword,
-		"MINIO_BROWSER=off",
-		"MINIO_UPDATE=off",
-		"MINIO_CI_CD=on",
-		"MINIO_API_REQUESTS_MAX=1000",
+	program, address := Program(t, "minio", "install conda-forge's minio-server"), FreeAddress(t)
+	s.Endpoint = "http://" + address
+	s.command = []string{
+		program, "server", "--quiet", "--address", address, "--certs-dir", folder + "/certs", folder + "/data",
 	}
-	server.Stdout, server.Stderr = &log, &log
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
-	cancelKill, err := atExit(`kill -KILL "$1"`, strconv.Itoa(server.Process.Pid))
-	if err != nil {
-		_ = server.Process.Kill() // the first error says more
-		t.Fatal(err)
-	}
-	exited := make(chan struct{})
-	go func() {
-		_ = server.Wait() // it only ever ends by being killed, or with its reason in the log
-		cancelKill()      // as another process may get its ID
-		close(exited)
-	}()
-	s.stop = func() {
-		_ = server.Process.Kill() // it may have ended already
-		<-exited
-	}
-	for deadline := time.Now().Add(time.Minute); !s.ready(); {
-		select {
-		case <-exited:
-			t.Fatalf("minio exited: %s", &log)
-		case <-time.After(20 * time.Millisecond):
+	s.env = append([]string{
+		"HOME=" + folder, "MINIO_ROOT_USER=" + s.user, "MINIO_ROOT_PASSWORD=" + s.password,
+		"MINIO_BROWSER=off", "MINIO_UPDATE=off", "MINIO_CI_CD=on", "MINIO_API_REQUESTS_MAX=1000",
+	}, env...)
+	s.ready = func() bool {
+		client := http.Client{Timeout: 5 * time.Second}
+		response, err := client.Get(s.Endpoint + "/minio/health/cluster")
+		if err != nil {
+			return false
 		}
-		if time.Now().After(deadline) {
-			s.stop()
-			t.Fatalf("minio is not ready after a minute: %s", &log)
-		}
+		defer response.Body.Close()
+		return response.StatusCode == http.StatusOK
 	}
-}
-
-func (s *S3) ready() bool {
-	client := http.Client{Timeout: 5 * time.Second}
-	response, err := client.Get(s.Endpoint + "/minio/health/cluster")
-	if err != nil {
-		return false
-	}
-	defer response.Body.Close()
-	return response.StatusCode == http.StatusOK
-}
-
-// Client returns a plain client, to look at the server without the code under test.
-func (s *S3) Client() *s3.Client {
-	return s3.New(s3.Options{
-		Region: minioRegion, BaseEndpoint: &s.Endpoint, UsePathStyle: true,
-		Credentials: credentials.NewStaticCredentialsProvider(minioUser, minioPassword, ""),
-	})
-}
-
-// Bucket creates a bucket, and returns it as "s3://name/".
-func (s *S3) Bucket(t testing.TB) string {
-	t.Helper()
-	name := fmt.Sprintf("bucket-%d", s.buckets.Add(1))
-	if _, err := s.Client().CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: aws.String(name)}); err != nil {
-		t.Fatal(err)
-	}
-	return "s3://" + name + "/"
+	s.start(t)
+	return s
 }
