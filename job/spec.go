@@ -3,6 +3,8 @@ package job
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/tenon/tenon/storage"
 )
 
 // Spec is a job. Its fields are the keys of a job file, which docs/job-file.md describes.
@@ -20,7 +22,11 @@ type Spec struct {
 	Tuning     Tuning            `json:"tuning,omitzero"`
 	Kubernetes Kubernetes        `json:"kubernetes,omitzero"`
 
-	written map[string]string // how Load found each database's URL, before the environment's variables were expanded
+	S3 map[string]storage.Bucket `json:"s3,omitempty" job:"dotted"` // by the bucket's name
+
+	// written is how Load found the databases' URLs and the buckets' settings, before the environment's variables were
+	// expanded.
+	written map[string]string
 }
 
 // Table is an input. The fields from Table to Connections are for a database, and those from Header on for CSV.
@@ -110,7 +116,7 @@ type Kubernetes struct {
 	Labels            map[string]string `json:"labels,omitempty"`            // of each Job
 	Annotations       map[string]string `json:"annotations,omitempty"`
 	Timeout           time.Duration     `json:"timeout,omitempty" job:"duration"`
-	MetricsPort       int               `json:"metricsPort,omitempty"` // on which the driver's pod serves Prometheus metrics
+	MetricsPort       int               `json:"metricsPort,omitempty"` // of the driver's Prometheus metrics
 	// SmallStageSize is the most bytes that a stage may read or write, if the driver is to run it itself.
 	SmallStageSize *int64 `json:"smallStageSize,omitempty" job:"size"`
 }

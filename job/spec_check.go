@@ -96,6 +96,7 @@ func (s *Spec) problems() (p problems) {
 	if isDatabase(s.Work) {
 		p.add("work", "must be a folder, not a database")
 	}
+	s.checkBuckets(&p)
 	s.checkExpect(&p)
 	s.Resources.check(&p)
 	p.oneOf("tuning.join", s.Tuning.Join, "auto", "sort-merge", "broadcast", "semi-join")
@@ -191,7 +192,7 @@ func checkURL(url string) string {
 		return fmt.Sprintf("starts with %s, but must be a local path, s3://bucket/key, or a database: postgres://, "+
 			"mysql://, mariadb://, oracle:// or sqlite:", scheme[0])
 	}
-	switch bucket, _, _ := strings.Cut(strings.TrimPrefix(url, "s3://"), "/"); {
+	switch bucket := bucketOf(url); {
 	case bucket == "":
 		return "has no bucket: write s3://bucket/key"
 	case strings.Contains(bucket, "@"):

@@ -22,7 +22,7 @@ func Load(path string, settings ...string) (*Spec, error) {
 	return spec, err
 }
 
-var expandedElsewhere = []string{"version", "params", "tables", "output", "expect", "work", "tuning"}
+var expandedElsewhere = []string{"version", "params", "tables", "output", "expect", "work", "tuning", "s3"}
 
 // LoadTemplate is Load for a job that runs elsewhere. It expands the environment's variables only under name,
 // resources and kubernetes. Other text in the Spec keeps them as written, and other values that need them are zero.
@@ -74,8 +74,8 @@ func load(path string, settings, later []string) (*Spec, *jobfile.Document, erro
 	return spec, document, nil
 }
 
-// unusedSettings finds the settings that add a param or table which the job doesn't mention: misspellings, which would
-// otherwise leave the file's own value in force.
+// unusedSettings finds the settings that add a param, table or bucket which the job doesn't mention: misspellings,
+// which would otherwise leave the file's own value in force.
 func (s *Spec) unusedSettings(document *jobfile.Document) (found problems) {
 	query := strings.ToLower(s.Query)
 	check := func(section, sigil string, names []string) {
@@ -90,6 +90,25 @@ func (s *Spec) unusedSettings(document *jobfile.Document) (found problems) {
 	}
 	check("params", "$", slices.Sorted(maps.Keys(s.Params)))
 	check("tables", "", slices.Sorted(maps.Keys(s.Tables)))
+	return append(found, s.unusedBuckets(document)...)
+}
+
+func (s *Spec) unusedBuckets(document *jobfile.Document) (found problems) {
+	var used []string
+	for key, url := range s.urls() {
+		switch {
+		case document.Deferred(key) && strings.Contains(bucketOf(*url), "${"):
+			return nil // It may name any.
+		case storage.IsRemote(*url):
+			used = append(used, bucketOf(*url))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.S3)) {
+		if key := "s3." + name; document.Stray(key) && !slices.Contains(used, name) {
+			found.add(key, "is not in the job file, and no URL of the job is in that bucket%s",
+				fault.Suggest(name, used))
+		}
+	}
 	return found
 }
 

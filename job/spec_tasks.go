@@ -11,34 +11,47 @@ import (
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/jobfile"
 	"github.com/tenon/tenon/job/internal/table/kinds"
+	"github.com/tenon/tenon/storage"
 )
 
-// noteWritten keeps the databases' URLs of the same job as a template.
+// noteWritten keeps the databases' URLs and the buckets' settings of the same job as a template.
 func (s *Spec) noteWritten(template *Spec) {
 	written := maps.Collect(template.urls())
-	for key, url := range s.urls() {
-		if isDatabase(*url) && written[key] != nil && *written[key] != *url {
+	maps.Insert(written, bucketTexts(template.S3))
+	note := func(key, value string) {
+		if written[key] != nil && *written[key] != value {
 			if s.written == nil {
 				s.written = map[string]string{}
 			}
-			s.written[key+" "+*url] = *written[key] // A URL that is changed after Load then finds none.
+			s.written[key+" "+value] = *written[key] // A value that is changed after Load then finds none.
 		}
 	}
+	for key, url := range s.urls() {
+		if isDatabase(*url) {
+			note(key, *url)
+		}
+	}
+	for key, text := range bucketTexts(s.S3) {
+		note(key, *text)
+	}
 }
+
+func (s *Spec) asWritten(key, value string) string { return cmp.Or(s.written[key+" "+value], value) }
 
 // taskConfig is what RunTask needs of a Spec.
 type taskConfig struct {
 	Memory int64   `json:"memory,omitempty"`
 	CPU    float64 `json:"cpu,omitempty"`
 	Disk   int64   `json:"disk,omitempty"`
-	// The URLs of databases, with the environment's variables unexpanded.
-	Tables map[string]string `json:"tables,omitempty"`
-	Output string            `json:"output,omitempty"`
+	// The URLs of databases and the buckets' settings, with the environment's variables unexpanded.
+	Tables map[string]string         `json:"tables,omitempty"`
+	Output string                    `json:"output,omitempty"`
+	S3     map[string]storage.Bucket `json:"s3,omitempty"`
 }
 
 // TaskConfig returns one line from which LoadTaskConfig makes, in another process of the same version of tenon, the
-// Spec that RunTask needs there. The variables in the databases' URLs are left for that process to expand, so the line
-// may be shown. It is an error if a password is written in such a URL, or in Kubernetes.Env.
+// Spec that RunTask needs there. The variables in the databases' URLs and under S3 are left for that process to expand,
+// so the line may be shown. It is an error if a password is written in such a URL, an endpoint, or Kubernetes.Env.
 func (s *Spec) TaskConfig() (string, error) {
 	config, err := s.taskConfig()
 	if err != nil {
@@ -56,6 +69,10 @@ func LoadTaskConfig(text string) (*Spec, error) {
 	}
 	spec := &Spec{
 		Resources: Resources{Memory: config.Memory, CPU: config.CPU, Disk: config.Disk}, Tables: map[string]Table{},
+		S3: config.S3,
+	}
+	if err := spec.expandBuckets(); err != nil {
+		return nil, err
 	}
 	for name, url := range config.Tables {
 		spec.Tables[name] = Table{URL: []string{url}}
@@ -76,11 +93,40 @@ func LoadTaskConfig(text string) (*Spec, error) {
 	return spec, nil
 }
 
+func (s *Spec) expandBuckets() (err error) {
+	for key, text := range bucketTexts(s.S3) {
+		expand := jobfile.Expand
+		if strings.HasSuffix(key, ".endpoint") {
+			expand = jobfile.ExpandURL
+		}
+		if *text, err = expand(*text); err != nil {
+			return fault.Invalidf("%s: %w", key, err)
+		}
+	}
+	var faults problems
+	if s.checkBuckets(&faults); len(faults) > 0 {
+		return fault.Invalidf("%s", faults[0].message)
+	}
+	return nil
+}
+
+// shownBuckets returns the buckets' settings as they were written. Load has not checked those that hold a variable.
+func (s *Spec) shownBuckets(faults *problems) map[string]storage.Bucket {
+	shown := maps.Clone(s.S3)
+	for key, text := range bucketTexts(shown) {
+		*text = s.asWritten(key, *text)
+		if strings.HasSuffix(key, ".endpoint") && strings.Contains(*text+withValues(*text, s.Kubernetes.Env), "@") {
+			faults.add(key, endpointCredentials)
+		}
+	}
+	return shown
+}
+
 func (s *Spec) taskConfig() (taskConfig, error) {
 	var faults problems
 	shown := func(key, url string) string {
-		url = cmp.Or(s.written[key+" "+url], url)
-		if showsPassword(url, nil) || showsPassword(url, s.Kubernetes.Env) {
+		url = s.asWritten(key, url)
+		if kinds.HasPassword(withValues(url, nil)) || kinds.HasPassword(withValues(url, s.Kubernetes.Env)) {
 			faults.add(strings.TrimSuffix(key, "[0]"), "has a password that would be in a manifest; "+
 				"write the password or the whole URL as a ${VARIABLE}, and set that in one of kubernetes.secrets")
 		}
@@ -88,6 +134,7 @@ func (s *Spec) taskConfig() (taskConfig, error) {
 	}
 	config := taskConfig{
 		Memory: s.Resources.Memory, CPU: s.Resources.CPU, Disk: s.Resources.Disk, Tables: map[string]string{},
+		S3: s.shownBuckets(&faults),
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Tables)) {
 		if t := s.Tables[name]; len(t.URL) == 1 && (t.isDatabase() || t.Table+t.Query != "") {
@@ -109,17 +156,21 @@ func (s *Spec) taskConfig() (taskConfig, error) {
 
 func (c taskConfig) hasDatabase() bool { return len(c.Tables) > 0 || c.Output != "" }
 
-// TaskSettings is an older form of TaskConfig, as settings for Load. They leave out the resources, and a job without a
-// database needs none.
+// TaskSettings is an older form of TaskConfig, as settings for Load. They leave out the resources, and a job with
+// neither a database nor S3 settings needs none.
 func (s *Spec) TaskSettings() ([]string, error) {
 	config, err := s.taskConfig()
-	if err != nil || !config.hasDatabase() {
+	if err != nil || !config.hasDatabase() && len(config.S3) == 0 {
 		return nil, err
 	}
-	// Only the URLs count. The rest is there because Load takes nothing less than a job.
+	// Only the URLs and the buckets count. The rest is there because Load takes nothing less than a job.
 	var settings []string
 	if config.Output != "" {
 		settings = []string{"output.url=" + config.Output, "output.table=-"}
+	}
+	if len(config.S3) > 0 {
+		text, _ := json.Marshal(config.S3) // Text and booleans always encode.
+		settings = append(settings, "s3="+string(text))
 	}
 	tables := map[string]Table{}
 	for name, url := range config.Tables {
@@ -134,13 +185,13 @@ func (s *Spec) TaskSettings() ([]string, error) {
 
 var innermostVariable = regexp.MustCompile(`\$\{([^{}:]*)(?::-([^{}]*))?\}`)
 
-// showsPassword reports whether a URL has a password once its variables have the given values, their defaults, or none.
-func showsPassword(url string, values map[string]string) bool {
+// withValues returns a URL whose variables have the given values, their defaults, or none.
+func withValues(url string, values map[string]string) string {
 	for range strings.Count(url, "${") {
 		url = innermostVariable.ReplaceAllStringFunc(url, func(found string) string {
 			parts := innermostVariable.FindStringSubmatch(found)
 			return cmp.Or(values[parts[1]], parts[2])
 		})
 	}
-	return kinds.HasPassword(url)
+	return url
 }

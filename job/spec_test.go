@@ -17,6 +17,7 @@ import (
 
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/jobfile"
+	"github.com/tenon/tenon/storage"
 )
 
 const leastJobFile = "tables:\n  t: s3://b/t\nquery: SELECT 1\n"
@@ -320,7 +321,7 @@ func TestJobFileReferenceListsEveryKey(t *testing.T) {
 		"`output`": reflect.TypeFor[Output](),
 		"`expect`": reflect.TypeFor[Expect](), "`resources`": reflect.TypeFor[Resources](),
 		"`tuning`":     reflect.TypeFor[Tuning](),
-		"`kubernetes`": reflect.TypeFor[Kubernetes](),
+		"`kubernetes`": reflect.TypeFor[Kubernetes](), "`s3`": reflect.TypeFor[storage.Bucket](),
 	} {
 		want[heading] = slices.Sorted(slices.Values(jobfile.Keys(t)))
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tenon/tenon/job/internal/fault"
@@ -49,9 +48,8 @@ func (s *Spec) status(ctx context.Context, store storage.Store) ([]RunStatus, er
 	}
 	runs, err := listRuns(ctx, store, local.Work, local.Name)
 	if err == nil && s.Work == "" && s.Output != nil && storage.IsRemote(s.Output.URL) {
-		bucket, _, _ := strings.Cut(strings.TrimPrefix(s.Output.URL, "s3://"), "/")
 		var more []RunStatus
-		more, err = listRuns(ctx, store, "s3://"+bucket+"/_tenon/", local.Name)
+		more, err = listRuns(ctx, store, "s3://"+bucketOf(s.Output.URL)+"/_tenon/", local.Name)
 		runs = append(runs, more...)
 	}
 	slices.SortStableFunc(runs, func(a, b RunStatus) int { return a.Started.Compare(b.Started) })

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"bufio"
 	"os"
 	"path/filepath"
 	"strings"
@@ -63,27 +62,16 @@ func testAirlineInS3(t *testing.T, tenon program) {
 }
 
 func testKilledAndResumed(t *testing.T, tenon program) {
-	killAndResume(t, tenon)
-	killAndResume(t, tenon, tooManyToHold)
+	killAndResume(t, tenon, testenv.MinIO(t))
+	killAndResume(t, tenon, testenv.MinIO(t), tooManyToHold)
 }
 
-func killAndResume(t *testing.T, tenon program, settings ...string) {
-	server := testenv.MinIO(t)
+func killAndResume(t *testing.T, tenon program, server *testenv.S3, settings ...string) {
 	bucket := server.Bucket(t)
 	tenon = tenon.with("OUT=" + bucket + "out/")
 	args := append(airlineInS3(t, server, bucket), append(settings, "--run=night")...)
 	for _, stage := range []string{"map-", "reduce"} {
-		command := tenon.command("run", args...)
-		log, err := command.StderrPipe()
-		check(t, err)
-		check(t, command.Start())
-		for lines := bufio.NewScanner(log); lines.Scan(); {
-			if strings.Contains(lines.Text(), stage) {
-				break
-			}
-		}
-		check(t, command.Process.Kill())
-		_ = command.Wait()
+		tenon.interrupt(t, stage, args...)
 	}
 	result, _ := tenon.result(t, "run", args...)
 	checkFlightsInS3(t, result, server, bucket)

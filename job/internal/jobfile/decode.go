@@ -69,7 +69,7 @@ func (d *decoder) decode(n *node, v reflect.Value, path, tag string) error {
 	case t.Kind() == reflect.Struct:
 		return d.decodeStruct(n, v, path)
 	case t.Kind() == reflect.Map:
-		return d.decodeMap(n, v, path)
+		return d.decodeMap(n, v, path, tag)
 	case t.Kind() == reflect.Slice:
 		return d.decodeList(n, v, path, tag)
 	}
@@ -124,7 +124,7 @@ func (d *decoder) decodeStruct(n *node, v reflect.Value, path string) error {
 	return nil
 }
 
-func (d *decoder) decodeMap(n *node, v reflect.Value, path string) error {
+func (d *decoder) decodeMap(n *node, v reflect.Value, path, tag string) error {
 	if n.kind != mapping {
 		return d.errorAt(n.at, `%s takes "name: value" lines, not %s`, path, n.kind)
 	}
@@ -133,6 +133,9 @@ func (d *decoder) decodeMap(n *node, v reflect.Value, path string) error {
 		if e.value.kind == scalar && e.value.plain && e.value.text == "" {
 			return d.errorAt(e.at, "%s has no value; write one here, or give it with --set %[1]s=VALUE",
 				join(path, e.key))
+		}
+		if t := v.Type().Elem(); tag == "dotted" && e.value.kind == scalar && slices.Contains(Keys(t), e.key) {
+			return d.errorAt(e.at, "%s belongs under a name, as in %s.NAME.%s", join(path, e.key), path, e.key)
 		}
 		value := reflect.New(v.Type().Elem()).Elem()
 		if err := d.decode(e.value, value, join(path, e.key), ""); err != nil {

@@ -6,6 +6,7 @@
 //	job:"url"       no variable may be empty. If the key is "url", its value alone may stand for the struct
 //	job:"size"      a Kubernetes quantity of bytes
 //	job:"duration"  a time.Duration, such as 2h
+//	job:"dotted"    a map of structs, in whose names a setting needs no \ before a dot
 //
 // A float64 is a Kubernetes quantity, and a json.RawMessage takes any YAML.
 package jobfile

@@ -12,8 +12,9 @@ import (
 
 // Each of these has a secret as its second group. They take too much sooner than too little, as the line is faulty.
 var (
-	urlPassword = lazy.Regexp(`(\w://[^/\s:]*:)(.+)(@)`)
-	secretValue = lazy.Regexp(
+	urlPassword  = lazy.Regexp(`(\w://[^/\s:]*:)(.+)(@)`)
+	hostPassword = lazy.Regexp(`(\w:)(/?[^\s/]\S*)(@)`) // in an address with no scheme
+	secretValue  = lazy.Regexp(
 		`(?i)((?:passw(?:or)?d|pwd|token|secret(?:_?access)?(?:_?key)?)["']?\s*(?:[:=]|,\s*value:)\s*)(.+)()`)
 	onlyVariable = lazy.Regexp(`^["']?\$\{[\w.]+\}["'\s}\]]*$`)
 )
@@ -32,7 +33,7 @@ func starOut(text string, secret *regexp.Regexp) string {
 // excerpt shows a line, or its part around the position, with a caret below and passwords starred out.
 func excerpt(line string, at position) string {
 	const reach = 80
-	runes := []rune(starOut(starOut(line, urlPassword()), secretValue()))
+	runes := []rune(starOut(starOut(starOut(line, urlPassword()), hostPassword()), secretValue()))
 	for i, r := range runes {
 		if unicode.IsControl(r) {
 			runes[i] = ' '

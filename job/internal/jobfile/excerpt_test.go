@@ -40,6 +40,8 @@ func TestErrorsRevealNoPassword(t *testing.T) {
 		{"ulr: postgres://db/x?user=me&password=a,hunter2"},
 		{"ulr: postgres://me:${PASSWORD:-hunter2}@db/x"},
 		{"count: oracle://me:hunter2" + strings.Repeat("x", 60) + "@db/x"},
+		{"ulr: KEY:hunter2@minio:9000"},
+		{"ulr: KEY:/a+hunter2@minio:9000"},
 		{"{postgres://me:hunter2@db/x}"},
 		{"url: postgres://me:hunter2: x@db/x"},
 		{`env: {PGPASSWORD: "two words hunter2"}`},

@@ -13,7 +13,13 @@ import (
 // Escape returns what expands to text.
 func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
-// ExpandURL replaces the environment's variables in a URL, as Decode does.
+// Expand replaces the environment's variables in a text, as Decode does.
+func Expand(text string) (string, error) {
+	expanded, err := new(expander).expand(text, scope{})
+	return expanded.text, err
+}
+
+// ExpandURL is Expand for a URL.
 func ExpandURL(url string) (string, error) {
 	expanded, err := new(expander).expand(url, scope{url: true})
 	return expanded.text, err

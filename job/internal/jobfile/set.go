@@ -2,6 +2,7 @@ package jobfile
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/tenon/tenon/job/internal/fault"
@@ -15,7 +16,8 @@ func (d *Document) Set(t reflect.Type, setting string) error {
 		return fault.Invalidf("--set %s: write a setting as key.path=value", starOut(name, urlPassword()))
 	}
 	at, n, path := position{setting: name}, d.root, ""
-	for _, key := range keys {
+	for i := 0; i < len(keys); i++ {
+		key := keys[i]
 		switch {
 		case t.Kind() == reflect.Struct:
 			field, err := d.field(t, path, key, at)
@@ -26,6 +28,9 @@ func (d *Document) Set(t reflect.Type, setting string) error {
 			t = field.Type
 			if t.Kind() == reflect.Pointer {
 				t = t.Elem()
+			}
+			if field.Tag.Get("job") == "dotted" {
+				keys = append(keys[:i+1], joinName(keys[i+1:], t.Elem(), text)...)
 			}
 		case t.Kind() == reflect.Map:
 			n.open(t, at)
@@ -54,6 +59,18 @@ func (d *Document) Set(t reflect.Type, setting string) error {
 	value.added = n.added
 	*n = *value
 	return nil
+}
+
+// joinName makes one name of the keys that a setting has below a dotted map of the struct t, but for the struct's own.
+func joinName(keys []string, t reflect.Type, value string) []string {
+	last := len(keys) - 1
+	switch {
+	case last < 1:
+		return keys
+	case !slices.Contains(Keys(t), keys[last]) && (value == "" || strings.HasPrefix(value, "{")):
+		return []string{strings.Join(keys, ".")}
+	}
+	return []string{strings.Join(keys[:last], "."), keys[last]}
 }
 
 // open makes a map of n, which is of type t.
