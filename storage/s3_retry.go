@@ -185,7 +185,7 @@ func (c *connection) classify(err error) error {
 	case status == http.StatusNotFound:
 		return ErrNotFound
 	case isStale(err):
-		return classified{ErrDenied, fmt.Errorf("the credentials have expired, or are not this store's: %w", brief(err))}
+		return classified{ErrDenied, fmt.Errorf("the credentials have expired, or are unknown here: %w", brief(err))}
 	case refused && c.settings.Anonymous:
 		return classified{ErrDenied, fmt.Errorf("%s is set: %w", c.setting("anonymous"), brief(err))}
 	case refused:
