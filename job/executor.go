@@ -43,7 +43,7 @@ type Stage struct {
 }
 
 // RunTask runs one index of a stage in this process, within spec's resources. Of the rest of spec it needs only the
-// URLs of databases: see TaskConfig. It must be the same version of tenon as the driver.
+// URLs of databases, and S3: see TaskConfig. It must be the same version of tenon as the driver.
 func RunTask(ctx context.Context, spec *Spec, ref string, index int) error {
 	worker := run.NewWorker(spec.newStore(), ref, spec.Resources.resolved(), spec.databases())
 	defer worker.Close()

@@ -131,7 +131,7 @@ func Explain(ctx context.Context, spec *Spec) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	job, planner, err := spec.newJob(Options{RunID: "explain"})
+	job, planner, err := spec.newJob(Options{RunID: "explain", store: spec.newStore()})
 	if err != nil {
 		return "", err
 	}
@@ -153,7 +153,7 @@ func (s *Spec) newJob(opts Options) (*run.Job, *query.Planner, error) {
 		Pods:      opts.Executor != nil || opts.Scheduler != nil, IsNew: opts.isNew,
 	}
 	if job.Store == nil {
-		job.Store = s.newStore()
+		job.Store = s.newLoggingStore(job.Logger)
 	}
 	if !job.Pods {
 		job.Resources.Parallelism, job.HoldFor = 1, *cmp.Or(opts.holdFor, new(run.HoldFor))

@@ -77,7 +77,7 @@ func leaveMessage(message string) {
 func runTask(ctx context.Context, ref, config string) error {
 	spec, err := job.LoadTaskConfig(config)
 	if err != nil {
-		return fmt.Errorf("find the URLs of the databases in this pod: %w", err)
+		return fmt.Errorf("find the databases and buckets in this pod: %w", err)
 	}
 	tasks, err := parseTasks(os.Getenv(envTasks))
 	if err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -39,11 +40,31 @@ func (in *invocation) locate(args []string) (*job.Spec, error) {
 			place = "output=s3://" + bucket + "/any/"
 		}
 	}
-	if spec, placeErr := job.Load("", append(placeholders, "name="+template.Name, place)...); placeErr == nil {
-		spec.Kubernetes = template.Kubernetes
-		return spec, nil
+	spec, placeErr := job.Load("", append(placeholders, "name="+template.Name, place)...)
+	if placeErr != nil {
+		return nil, err
 	}
-	return nil, err
+	spec.Kubernetes = template.Kubernetes
+	return spec, addWorkBucket(spec, template)
+}
+
+// addWorkBucket gives a job the template's settings for the one bucket that holds its runs.
+func addWorkBucket(spec, template *job.Spec) error {
+	url := spec.Work
+	if url == "" && spec.Output != nil {
+		url = spec.Output.URL
+	}
+	bucket, _, _ := strings.Cut(strings.TrimPrefix(url, "s3://"), "/")
+	settings, found := template.S3[bucket]
+	if !found {
+		return nil
+	}
+	text, _ := json.Marshal(settings) // Text and booleans always encode.
+	expanded, err := job.Load("", append(placeholders, fmt.Sprintf("s3={%q: %s}", bucket, text))...)
+	if err == nil {
+		spec.S3 = expanded.S3
+	}
+	return err
 }
 
 func (in *invocation) addRunIDFlag(command *cobra.Command, usage string) {

@@ -100,10 +100,13 @@ func TestQueriesHaveAHistoryToo(t *testing.T) {
 }
 
 func TestRunsOfPodsAreFoundWithoutTheirVariables(t *testing.T) {
-	bucket := testenv.MinIO(t).Bucket(t)
+	server := testenv.MinIO(t)
+	bucket := server.NamedBucket(t, "of.pods")
 	inFolder(t)
+	testenv.UseEndpoint(t, "http://"+testenv.FreeAddress(t))
+	t.Setenv("MINIO", server.Endpoint)
 	text := "tables: {a: '${ONLY_IN_PODS}'}\nquery: SELECT * FROM a\noutput: " + bucket +
-		"out/${DAY}/\nkubernetes: {image: i}\n"
+		"out/${DAY}/\nkubernetes: {image: i}\ns3: {of.pods: {endpoint: '${MINIO}'}}\n"
 	if err := os.WriteFile("pods.yaml", []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}

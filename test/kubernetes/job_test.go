@@ -31,6 +31,7 @@ func TestOnACluster(t *testing.T) {
 		{"resume", testResume},
 		{"suspended Job", testSuspendedJob},
 		{"timeout", testTimeout},
+		{"two stores", testTwoStores},
 		{"disk", testDisk},
 		{"wrong password", testWrongPassword},
 		{"apply", testApply},

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -107,8 +108,14 @@ const (
 // OtherMinIO is PrivateMinIO with other keys, another region and a KMS.
 func OtherMinIO(t testing.TB) *S3 {
 	t.Helper()
-	s := startMinIO(t, t.TempDir(), &S3{user: "other-user", password: "other-password", region: OtherRegion},
-		"MINIO_SITE_REGION="+OtherRegion,
+	return OtherMinIOAt(t, FreeAddress(t))
+}
+
+// OtherMinIOAt is OtherMinIO at an address that a test cluster's pods can reach.
+func OtherMinIOAt(t testing.TB, address string) *S3 {
+	t.Helper()
+	s := &S3{Endpoint: "http://" + address, user: "other-user", password: "other-password", region: OtherRegion}
+	startMinIO(t, t.TempDir(), s, "MINIO_SITE_REGION="+OtherRegion,
 		"MINIO_KMS_SECRET_KEY="+OtherKMSKey+":"+base64.StdEncoding.EncodeToString(make([]byte, 32)))
 	t.Cleanup(func() { s.stop() })
 	return s
@@ -118,8 +125,11 @@ func usualS3() *S3 { return &S3{user: minioUser, password: minioPassword, region
 
 func startMinIO(t testing.TB, folder string, s *S3, env ...string) *S3 {
 	t.Helper()
-	program, address := Program(t, "minio", "install conda-forge's minio-server"), FreeAddress(t)
-	s.Endpoint = "http://" + address
+	program := Program(t, "minio", "install conda-forge's minio-server")
+	if s.Endpoint == "" {
+		s.Endpoint = "http://" + FreeAddress(t)
+	}
+	address := strings.TrimPrefix(s.Endpoint, "http://")
 	s.command = []string{
 		program, "server", "--quiet", "--address", address, "--certs-dir", folder + "/certs", folder + "/data",
 	}
