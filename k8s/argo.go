@@ -11,6 +11,7 @@ import (
 	yamlv3 "go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
@@ -28,6 +29,13 @@ const (
 	urlFile     = "tenon-url"
 	imageUser   = 65532
 	argoRetries = 5 // more than a Job has, as Argo counts evictions too
+	// argoFirstPause doubles with each retry, as a Job's does. The retries then outlast an outage of five minutes.
+	argoFirstPause = "10s"
+
+	// The containers of a step's pod.
+	argoInit = "init"
+	argoWait = "wait"
+	argoMain = "main"
 )
 
 // These are the few fields of Argo's types that we set. Its own module would bring hundreds of others with it.
@@ -48,6 +56,7 @@ type (
 		Outputs            argoParameters             `json:"outputs"`
 		Metadata           metav1.ObjectMeta          `json:"metadata"`
 		RetryStrategy      argoRetry                  `json:"retryStrategy"`
+		Timeout            string                     `json:"timeout,omitempty"`
 		ServiceAccountName string                     `json:"serviceAccountName"`
 		SecurityContext    *corev1.PodSecurityContext `json:"securityContext"`
 		Volumes            []corev1.Volume            `json:"volumes"`
@@ -55,9 +64,15 @@ type (
 		PodSpecPatch       string                     `json:"podSpecPatch"`
 	}
 	argoRetry struct {
-		Limit       string `json:"limit"`
-		RetryPolicy string `json:"retryPolicy"`
-		Expression  string `json:"expression"`
+		Limit       string      `json:"limit"`
+		RetryPolicy string      `json:"retryPolicy"`
+		Expression  string      `json:"expression"`
+		Backoff     argoBackoff `json:"backoff"`
+	}
+	argoBackoff struct {
+		Duration    string `json:"duration"`
+		Factor      int    `json:"factor"`
+		MaxDuration string `json:"maxDuration,omitempty"`
 	}
 	argoParameters struct {
 		Parameters []argoParameter `json:"parameters,omitempty"`
@@ -87,22 +102,28 @@ func newWorkflowTemplate(
 	spec *job.Spec, pod corev1.PodTemplateSpec, config *corev1.ConfigMap,
 ) (*workflowTemplate, error) {
 	step := argoStep{
-		Name: argoStepName, Metadata: pod.ObjectMeta, ServiceAccountName: pod.Spec.ServiceAccountName,
-		SecurityContext: pod.Spec.SecurityContext, Volumes: pod.Spec.Volumes, Container: pod.Spec.Containers[0],
+		Name: argoStepName, Metadata: metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations},
+		ServiceAccountName: pod.Spec.ServiceAccountName, SecurityContext: pod.Spec.SecurityContext,
+		Container: pod.Spec.Containers[0],
 		RetryStrategy: argoRetry{
 			Limit: strconv.Itoa(argoRetries), RetryPolicy: "Always",
 			Expression: fmt.Sprintf("lastRetry.exitCode != '%d'", exitInvalid),
+			Backoff:    argoBackoff{Duration: argoFirstPause, Factor: 2},
 		},
 		Outputs: argoParameters{[]argoParameter{
 			{Name: "rows", ValueFrom: &argoFile{Path: "/tmp/" + rowsFile}},
 			{Name: "url", ValueFrom: &argoFile{Path: "/tmp/" + urlFile}},
 		}},
 	}
+	if timeout := spec.Kubernetes.Timeout; timeout > 0 {
+		// Argo counts timeout anew for each attempt, and maxDuration from the first, but applies that only to retries.
+		step.Timeout, step.RetryStrategy.Backoff.MaxDuration = timeout.String(), timeout.String()
+	}
 	if step.SecurityContext != nil && step.SecurityContext.RunAsUser == nil {
 		step.SecurityContext.RunAsUser = new(int64(imageUser)) // Argo's own image runs as root
 	}
 	container := &step.Container
-	container.Name, container.Args = "main", []string{commandArgoStep}
+	container.Name, container.Args = argoMain, []string{commandArgoStep}
 	for i, variable := range container.Env {
 		if value := spec.Kubernetes.Env[variable.Name]; strings.Contains(value, "{{") {
 			key := "env." + variable.Name
@@ -120,9 +141,7 @@ func newWorkflowTemplate(
 	if err := step.addInputs(spec.Params, config.Data[jobFile]); err != nil {
 		return nil, err
 	}
-	var err error
-	step.PodSpecPatch, err = remainder(pod.Spec)
-	if err != nil {
+	if err := step.addRemainder(pod.Spec); err != nil {
 		return nil, err
 	}
 	return &workflowTemplate{
@@ -158,16 +177,47 @@ func (s *argoStep) addInputs(params map[string]string, text string) error {
 	return nil
 }
 
-// remainder is a patch with the parts of a pod for which a step has no field. It also brings Argo's own two
-// containers up to the restricted level.
-func remainder(pod corev1.PodSpec) (string, error) {
+// addRemainder puts the parts of a pod that the step has no field for in its patch.
+func (s *argoStep) addRemainder(pod corev1.PodSpec) error {
+	for _, container := range pod.InitContainers {
+		if slices.Contains([]string{argoInit, argoWait, argoMain}, container.Name) {
+			return invalidf("kubernetes.podTemplate or driverPodTemplate: Argo has its own container named %s; "+
+				"give yours another name", container.Name)
+		}
+	}
+	// Argo drops a step's volumes that its container doesn't mount, such as a sidecar's.
+	var others []corev1.Volume
+	for _, volume := range pod.Volumes {
+		mounts := func(mount corev1.VolumeMount) bool { return mount.Name == volume.Name }
+		if slices.ContainsFunc(s.Container.VolumeMounts, mounts) {
+			s.Volumes = append(s.Volumes, volume)
+		} else {
+			others = append(others, volume)
+		}
+	}
+	pod.ServiceAccountName, pod.RestartPolicy, pod.SecurityContext, pod.Volumes = "", "", nil, others
+	pod.InitContainers = append([]corev1.Container{argoExecutor(argoInit)}, pod.InitContainers...)
+	pod.Containers = []corev1.Container{argoExecutor(argoWait)}
+	patch, err := yaml.Marshal(pod)
+	s.PodSpecPatch = string(patch)
+	return err
+}
+
+// argoExecutor patches one of Argo's own containers, which by default neither the restricted level of Pod Security
+// nor a ResourceQuota admits. A patch adds a container that it doesn't find, so none suits both this layout and that
+// of Argo 4.1's initlessPod.
+func argoExecutor(name string) corev1.Container {
 	security := restricted()
 	security.ReadOnlyRootFilesystem = nil
-	pod.ServiceAccountName, pod.RestartPolicy, pod.SecurityContext, pod.Volumes = "", "", nil, nil
-	pod.InitContainers = append([]corev1.Container{{Name: "init", SecurityContext: security}}, pod.InitContainers...)
-	pod.Containers = []corev1.Container{{Name: "wait", SecurityContext: security}}
-	patch, err := yaml.Marshal(pod)
-	return string(patch), err
+	amounts := func(cpu, memory string) corev1.ResourceList {
+		return corev1.ResourceList{
+			corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory),
+		}
+	}
+	return corev1.Container{
+		Name: name, SecurityContext: security,
+		Resources: corev1.ResourceRequirements{Requests: amounts("50m", "64Mi"), Limits: amounts("500m", "256Mi")},
+	}
 }
 
 var argoAttempt = regexp.MustCompile(`\(\d+\)`)

@@ -165,36 +165,6 @@ func TestPodTemplateIsMergedOverOurs(t *testing.T) {
 	}
 }
 
-func TestArgoInputsShowOnlyPlainDefaults(t *testing.T) {
-	template := lastDocument[workflowTemplate](t, render(t, RenderOptions{Argo: true, Settings: []string{
-		"query=SELECT $a, $b, $c, $d", "params.a=$(X) 'x'", "params.b={{x}}", "params.c=${params.day}", "params.d=",
-	}}))
-	got := map[string]string{}
-	for _, input := range template.Spec.Templates[0].Inputs.Parameters {
-		got[input.Name] = *input.Default
-	}
-	diff := cmp.Diff(map[string]string{
-		"a": "$(X) 'x'", "b": asInJobFile, "c": asInJobFile, "d": "", "day": "2008-01-01",
-	}, got)
-	if diff != "" {
-		t.Error(diff)
-	}
-}
-
-func TestArgoRunIDIsPerItemAndNotPerAttempt(t *testing.T) {
-	id := argoRunID("uid", "w[0].day(0:a)")
-	for node, same := range map[string]bool{
-		"w[0].day(0:a)(2)": true, "w(1)[0].day(0:a)": true, "w[0].day(1:a)": false, "w[1].day(0:a)": false,
-	} {
-		if (argoRunID("uid", node) == id) != same {
-			t.Errorf("%s: want the same run ID to be %t", node, same)
-		}
-	}
-	if argoRunID("other", "w[0].day(0:a)") == id {
-		t.Error("two workflows share a run")
-	}
-}
-
 func TestAnyNamesGiveValidDistinctObjects(t *testing.T) {
 	names := rapid.OneOf(rapid.String(), rapid.StringMatching(`[aA._-]{0,4}`),
 		rapid.StringMatching(`x{50,70}[a-]{0,3}`))

@@ -179,7 +179,13 @@ spec:
       automountServiceAccountToken: true
       containers:
       - name: wait
-        resources: {}
+        resources:
+          limits:
+            cpu: 500m
+            memory: 256Mi
+          requests:
+            cpu: 50m
+            memory: 64Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -188,13 +194,22 @@ spec:
       enableServiceLinks: false
       initContainers:
       - name: init
-        resources: {}
+        resources:
+          limits:
+            cpu: 500m
+            memory: 256Mi
+          requests:
+            cpu: 50m
+            memory: 64Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
             drop:
             - ALL
     retryStrategy:
+      backoff:
+        duration: 10s
+        factor: 2
       expression: lastRetry.exitCode != '65'
       limit: "5"
       retryPolicy: Always
