@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # test.sh [-test.FLAG...]
 #
-# Builds the image from the Dockerfile, starts a cluster, runs test/kubernetes in it, and takes it down.
+# Builds the image from the Dockerfile, starts a cluster with Argo Workflows, runs test/kubernetes in it, and takes it down.
 # Needs root, buildah, and what cluster.sh lists.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -17,9 +17,11 @@ test/cluster/build-image.sh . tenon:test "$scratch/tenon.tar"
 size=$(stat -c %s "$scratch/tenon.tar")
 echo "the image is $((size / 1000000)) MB"
 ((size < 100000000))
+test/cluster/argo.sh build
 go test -c -tags kubernetes -o "$scratch/kubernetes.test" ./test/kubernetes
 
 test/cluster/cluster.sh up
 test/cluster/cluster.sh load "$scratch/tenon.tar"
+test/cluster/argo.sh start
 TENON_TEST_IMAGE=localhost/tenon:test test/cluster/cluster.sh exec \
 	env -C test/kubernetes "$scratch/kubernetes.test" -test.v -test.parallel 6 -test.timeout 20m "$@"

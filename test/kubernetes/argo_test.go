@@ -5,117 +5,253 @@ package kubernetes
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
+	"testing"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
+	batchv1 "k8s.io/api/batch/v1"
+
+	"github.com/tenon/tenon/test/testenv"
 )
 
-// step is the parts of an Argo template that make its pod.
-type step struct {
-	Metadata           metav1.ObjectMeta
-	ServiceAccountName string
-	SecurityContext    *corev1.PodSecurityContext
-	Volumes            []corev1.Volume
-	Container          corev1.Container
-	Inputs             struct {
-		Parameters []struct{ Name, Default string }
-	}
-	Outputs struct {
-		Parameters []struct {
-			Name      string
-			ValueFrom struct{ Path string }
-		}
-	}
-}
-
-// argoStep applies all that render --argo prints but the WorkflowTemplate, and returns its step.
-func (n *namespace) argoStep(settings ...string) step {
-	manifests := n.run(n.t, append([]string{"render", "--argo", ordersJob}, n.flags(settings...)...)...)
-	last := strings.LastIndex(manifests, "\n---\n")
-	n.pipe(manifests[:last], "apply", "--filename=-")
-	var template struct{ Spec struct{ Templates []step } }
-	if err := yaml.Unmarshal([]byte(manifests[last:]), &template); err != nil {
-		n.t.Fatal(err)
-	}
-	return template.Spec.Templates[0]
-}
-
-// start does what Argo's controller would: it fills in the step's variables, and creates its pod.
-func (n *namespace) start(s step, name, node string, arguments map[string]string) {
-	values := map[string]string{"workflow.name": "backfill", "workflow.uid": n.name, "node.name": node}
-	for _, input := range s.Inputs.Parameters {
-		values["inputs.parameters."+input.Name] = input.Default
-	}
-	for name, value := range arguments {
-		values["inputs.parameters."+name] = value
-	}
-	var replacements []string
-	for name, value := range values {
-		quoted, _ := json.Marshal(value)
-		replacements = append(replacements, "{{"+name+"}}", string(quoted[1:len(quoted)-1]))
-	}
-	s.Metadata.Name = name
-	pod, err := json.Marshal(corev1.Pod{
-		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: s.Metadata,
-		Spec: corev1.PodSpec{
-			RestartPolicy:      corev1.RestartPolicyNever,
-			ServiceAccountName: s.ServiceAccountName,
-			SecurityContext:    s.SecurityContext,
-			Volumes:            s.Volumes,
-			Containers:         []corev1.Container{s.Container},
-		},
-	})
-	if err != nil {
-		n.t.Fatal(err)
-	}
-	n.pipe(strings.NewReplacer(replacements...).Replace(string(pod)), "create", "--filename=-")
-}
-
-// testArgoStep runs one item of a fan-out, a retry of it, and a second item. There is no Argo to collect the
-// step's files, so each pod gives one of them as its termination message.
+// testArgoStep gives each of its tests a namespace, as they run side by side.
 func testArgoStep(n *namespace) {
-	s := n.argoStep("output.mode=append", "params.given=unused", "params.fixed={{y}} $(LAKE)",
-		"kubernetes.env.NOTE={{z}}", "params.note=${NOTE}",
-		"query=SELECT $given AS a, $fixed AS b, $note AS c, name FROM customers WHERE id = 7")
-	files := map[string]string{"progress": "/tmp/progress"}
-	for _, output := range s.Outputs.Parameters {
-		files[output.Name] = output.ValueFrom.Path
-	}
-	s.Container.Env = append(s.Container.Env, corev1.EnvVar{Name: "ARGO_PROGRESS_FILE", Value: files["progress"]})
-	row := oddText + ",{{y}} $(LAKE),{{z}},customer-7\n"
-	for i, c := range []struct {
-		node, file, holds string
-		rows              []string
-	}{
-		{"backfill[0].day(0:a)(0)", "rows", "1", []string{row}},
-		{"backfill[0].day(0:a)(1)", "url", n.lake + "/" + n.name + "/", []string{row}},
-		{"backfill[0].day(1:a)(0)", "progress", "1/1", []string{row, row}},
+	for _, test := range []struct {
+		name string
+		run  func(*namespace)
+	}{ // the slowest first
+		{"deleted driver", testArgoDeletedDriver},
+		{"timeout of a retry", testArgoTimeoutOfRetry},
+		{"caller's retries", testArgoCallersRetries},
+		{"timeout", testArgoTimeout},
+		{"quota", testArgoQuota},
+		{"backfill", testArgoBackfill},
+		{"terminate", testArgoTerminate},
 	} {
-		name := fmt.Sprint("step-", i)
-		s.Container.TerminationMessagePath = files[c.file]
-		n.start(s, name, c.node, map[string]string{"out": n.name, "given": oddText})
-		if end := n.awaitEnd(name); end.ExitCode != 0 || strings.TrimSpace(end.Message) != c.holds {
-			n.t.Errorf("%s: want %s to be %q, but it ended as %+v", c.node, c.file, c.holds, end)
-		}
-		n.wantRows(c.rows)
+		n.t.Run(test.name, func(t *testing.T) { test.run(n.newNamespace(t)) })
 	}
 }
 
-// testStoppedArgoStep sends a step SIGTERM, as argo stop does, and then retries it.
-func testStoppedArgoStep(n *namespace) {
-	arguments := map[string]string{"out": n.name}
-	b := n.newBarrier()
-	n.start(n.argoStep(b.setting), "first", "backfill(0)", arguments)
-	run := b.maps.awaitPod().Labels["tenon/run"]
-	n.kubectl("delete", "pod", "first")
-	n.awaitNothingLeft()
-	n.wantRows(nil)
+// placement is a pod template whose parts Argo must pass on. Only its init container mounts its volume.
+const placement = `{metadata: {labels: {team: data}, annotations: {note: mine}}, spec: {
+	nodeSelector: {kubernetes.io/os: linux}, tolerations: [{key: mine, operator: Exists}], priorityClassName: %s,
+	affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
+		{matchExpressions: [{key: spot, operator: DoesNotExist}]}]}}},
+	volumes: [{name: mine, emptyDir: {}}],
+	initContainers: [{name: mine, image: "%s", imagePullPolicy: Never, args: [version],
+		volumeMounts: [{name: mine, mountPath: /mine}], resources: {limits: {cpu: 100m, memory: 64Mi}},
+		securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]}}`
 
-	n.start(n.argoStep(), "second", "backfill(1)", arguments)
-	if end := n.awaitEnd("second"); end.ExitCode != 0 || !strings.Contains(end.Message, run) {
-		n.t.Errorf("the retry of run %s ended as %+v", run, end)
+// testArgoQuota starts a step when the quota is used up, and then makes room.
+func testArgoQuota(n *namespace) {
+	n.kubectl("create", "priorityclass", n.name)
+	n.t.Cleanup(func() { n.kubectl("delete", "priorityclass", n.name) })
+	n.kubectl("create", "quota", "team",
+		"--hard=pods=0,requests.cpu=1,requests.memory=1Gi,limits.cpu=4,limits.memory=1Gi")
+	n.kubectl("wait", "quota/team", "--for=jsonpath={.status.hard.pods}=0")
+	n.applyTemplate(ordersJob, "params.given=unused", "params.fixed={{y}} $(LAKE)",
+		"kubernetes.env.NOTE={{z}}", "params.note=${NOTE}",
+		"query=SELECT $given AS a, $fixed AS b, $note AS c, name FROM customers WHERE id = 7",
+		"kubernetes.podTemplate={spec: {containers: [{name: tenon, resources: {limits: {cpu: 1}}}]}}",
+		"kubernetes.driverPodTemplate="+fmt.Sprintf(placement, n.name, n.image),
+		"kubernetes.metricsPort=9090", "resources.disk=64Mi")
+	w := n.submit(workflowHead + fmt.Sprintf(
+		"spec: {workflowTemplateRef: {name: orders}, arguments: {parameters: [{name: given, value: %q}]}}", oddText))
+	w.await("a wait for the quota", func() bool {
+		return slices.ContainsFunc(w.attempts(), func(node workflowNode) bool {
+			if node.Phase == "Error" {
+				n.t.Fatal(node.Message)
+			}
+			return strings.Contains(node.Message, "exceeded quota")
+		})
+	})
+	n.kubectl("patch", "quota/team", "--patch=spec: {hard: {pods: 5}}")
+
+	outputs := w.awaitEnd("Succeeded", 1)[0].outputs()
+	if outputs["rows"] != "1" || outputs["url"] != n.lake+"/"+n.name+"/" || len(n.pods("map")) == 0 {
+		n.t.Errorf("the outputs are %q, after %d task pods", outputs, len(n.pods("map")))
+	}
+	n.wantRows([]string{oddText + ",{{y}} $(LAKE),{{z}},customer-7\n"})
+	driver := n.pods("driver")[0]
+	pod, _ := json.Marshal(driver)
+	for _, part := range []string{
+		`"team":"data"`, `"note":"mine"`, `"nodeSelector":{"kubernetes.io/os":"linux"}`,
+		`{"key":"mine","operator":"Exists"}`, `"priorityClassName":"` + n.name, `{"key":"spot",`,
+		`"mountPath":"/mine"`, `{"name":"metrics","containerPort":9090,`, `{"name":"spill","emptyDir":{"sizeLimit":`,
+	} {
+		if !strings.Contains(string(pod), part) {
+			n.t.Errorf("the step's pod lacks %s:\n%s", part, pod)
+		}
+	}
+}
+
+// testArgoBackfill runs the files in k8s/examples.
+func testArgoBackfill(n *namespace) {
+	const examples = "../../k8s/examples/"
+	settings := []string{"output.url=${LAKE}/${params.out}/${params.day}/", "resources.cpu=1"}
+	for _, table := range []string{"carriers", "flights"} {
+		data, err := os.ReadFile("../../examples/airline/" + table + ".csv")
+		if err != nil {
+			n.t.Fatal(err)
+		}
+		n.put(n.t, n.name+"-"+table+".csv", data)
+		settings = append(settings, fmt.Sprintf("tables.%s=${LAKE}/%s-%[1]s.csv", table, n.name))
+	}
+	n.applyTemplate(examples+"job.yaml", settings...)
+	attempts := n.submitFile(examples+"backfill.yaml").awaitEnd("Succeeded", 3)
+	for i, want := range []int{4, 3, 2} {
+		day := fmt.Sprint("2008-01-0", i+1)
+		folder := n.name + "/" + day + "/"
+		rows, outputs := n.rows(n.t, folder), attempts[i].outputs()
+		if len(rows) != want || strings.Count(strings.Join(rows, ""), day) != want ||
+			outputs["rows"] != strconv.Itoa(want) || outputs["url"] != n.lake+"/"+folder {
+			n.t.Errorf("%s has the rows %q and the outputs %q", day, rows, outputs)
+		}
+	}
+}
+
+// testArgoCallersRetries has a workflow retry two steps: one that appends a row, and one that exits with 65.
+func testArgoCallersRetries(n *namespace) {
+	n.applyTemplate(ordersJob, "output.mode=append", "params.id=7", "kubernetes.smallStageSize=64Mi",
+		"query=SELECT name FROM customers WHERE id = CAST($id AS INTEGER)")
+	attempts := n.submitFile("testdata/argo-retries.yaml").awaitEnd("Failed", 4)
+	for i, want := range []struct{ name, status, rows string }{
+		{"(0)[0].good(0)", "0", "1"}, {"(0)[1].bad(0)", "65", ""},
+		{"(1)[0].good(0)", "0", "1"}, {"(1)[1].bad(0)", "65", ""},
+	} {
+		if got := attempts[i]; got.Name != "test"+want.name || got.Outputs.ExitCode != want.status ||
+			got.outputs()["rows"] != want.rows {
+			n.t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+	if message := attempts[1].Message; !strings.Contains(message, "seven") {
+		n.t.Errorf("the step's message doesn't give the cause: %s", message)
+	}
+	n.wantRows([]string{"customer-7\n"})
+}
+
+// testArgoDeletedDriver deletes the driver's pod between the maps and the end of the reduces.
+func testArgoDeletedDriver(n *namespace) {
+	b := n.newBarrier()
+	b.maps.open()
+	w := n.submitOrders(b.setting)
+	run := b.reduces.awaitPod().Labels["tenon/run"]
+	w.await("the maps in its progress", func() bool {
+		var done, all int
+		_, err := fmt.Sscanf(w.Status.Progress, "%d/%d", &done, &all)
+		return err == nil && done >= 3 && all > done
+	})
+	maps := len(n.pods("map"))
+	n.kubectl("delete", "pod", n.awaitRunning("driver").Name)
+	b.reduces.open()
+
+	attempts := w.awaitEnd("Succeeded", 2)
+	if first, second := attempts[0], attempts[1]; second.StartedAt.Before(first.FinishedAt.Add(10 * time.Second)) {
+		n.t.Errorf("Argo records no backoff between %+v and %+v", first, second)
+	}
+	for _, pod := range n.pods("reduce") {
+		if pod.Labels["tenon/run"] != run {
+			n.t.Errorf("%s is not of the run %s", pod.Name, run)
+		}
+	}
+	if again := len(n.pods("map")) - maps; again != 0 {
+		n.t.Errorf("the retry started %d map pods", again)
 	}
 	n.wantRows(n.joined)
+}
+
+// holdStep starts a step whose only task never ends.
+func (n *namespace) holdStep(settings ...string) (*workflow, *gate) {
+	n.t.Helper()
+	b := n.newBarrier()
+	return n.submitOrders(append(settings, b.setting, "query=SELECT * FROM customers WHERE id < 10")...), b.reduces
+}
+
+// wantStopped checks that a step's pods all end without a row, and that so many Jobs are left.
+func (n *namespace) wantStopped(jobs int) {
+	n.t.Helper()
+	n.awaitAllEnded()
+	n.wantRows(nil)
+	if left := n.jobs(); len(left) != jobs {
+		n.t.Errorf("%d Jobs are left, not %d: %v", len(left), jobs, left)
+	}
+}
+
+func testArgoTerminate(n *namespace) {
+	w, task := n.holdStep()
+	task.awaitPod()
+	w.patch("{shutdown: Terminate}")
+	w.awaitEnd("Failed", 1)
+	n.wantStopped(0)
+}
+
+// testArgoTimeout has a driver that can't start, and so can't end itself.
+func testArgoTimeout(n *namespace) {
+	w := n.submitOrders("kubernetes.timeout=15s", "kubernetes.secrets=absent")
+	if message := w.awaitEnd("Failed", 1)[0].Message; !strings.Contains(message, "deadline") {
+		n.t.Errorf("the step failed with %q", message)
+	}
+	n.wantStopped(0)
+}
+
+// testArgoTimeoutOfRetry wants Argo to end a retry at the step's deadline, which comes before the pod's own.
+func testArgoTimeoutOfRetry(n *namespace) {
+	w, driver := n.holdStep("kubernetes.timeout=75s", "kubernetes.smallStageSize=64Mi")
+	n.kubectl("delete", "pod", driver.awaitPod().Name) // Any sooner, and Argo may lose the SIGTERM.
+	w.awaitEnd("Failed", 2)
+	message := n.kubectl("get", "pods",
+		`--output=jsonpath={.items[*].status.containerStatuses[?(@.name=="wait")].state.terminated.message}`)
+	if !strings.Contains(message, "Step exceeded its deadline") {
+		n.t.Errorf("Argo's container ended with %q", message)
+	}
+	n.wantStopped(0)
+}
+
+// testStoppedArgoStep terminates a workflow whose driver has been killed, so that nobody is left to delete its Job.
+func testStoppedArgoStep(n *namespace) {
+	w, task := n.holdStep()
+	task.awaitPod()
+	w.patch("{suspend: true}") // or a retry might adopt the Job
+	w.killDriver()
+	w.await("the driver's death", func() bool { return w.attempts()[0].Outputs.ExitCode == "137" })
+	w.patch("{suspend: false, shutdown: Terminate}")
+	w.awaitEnd("Failed", 1)
+	n.await("the Job's deadline", func() bool {
+		jobs := n.jobs()
+		return len(jobs) == 1 && slices.ContainsFunc(jobs[0].Status.Conditions, func(c batchv1.JobCondition) bool {
+			return c.Type == batchv1.JobFailed && c.Reason == batchv1.JobReasonDeadlineExceeded
+		})
+	})
+	n.wantStopped(1)
+}
+
+// killDriver sends SIGKILL to the driver's process, which Kubernetes never does without a SIGTERM before it.
+func (w *workflow) killDriver() {
+	t := w.n.t
+	t.Helper()
+	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is valid
+	for _, process := range processes {
+		// A process that can't be read is not the driver.
+		command, _ := os.ReadFile(process + "/cmdline")
+		if !strings.HasSuffix(string(command), "/tenon\x00pod\x00argo-step\x00") {
+			continue
+		}
+		variables, _ := os.ReadFile(process + "/environ")
+		if strings.Contains(string(variables), "TENON_OWNER_UID="+string(w.Metadata.UID)) {
+			pid, _ := strconv.Atoi(filepath.Base(process))
+			driver, err := os.FindProcess(pid)
+			if err == nil {
+				err = driver.Kill()
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			return
+		}
+	}
+	testenv.Missing(t, "the driver is not among this machine's processes: run as root on its node, as test.sh does")
 }
