@@ -155,11 +155,12 @@ func (s *stage) update(ctx context.Context, j *taskJob) error {
 	}
 	// Only lengths of time count, so the driver's clock need not agree with the cluster's.
 	used := time.Since(j.renewed).Truncate(time.Second)
-	if used < renewInterval {
+	switch {
+	case used < renewInterval:
 		used = 0
-	} else if j.suspended() { // Its deadline will count from when it is resumed.
+	case j.suspended(): // Its deadline will count from when it is resumed.
 		patch.ActiveDeadlineSeconds = new(int64(lease.Seconds()))
-	} else {
+	default:
 		patch.ActiveDeadlineSeconds = j.extendedBy(used)
 	}
 	if patch == (jobPatch{}) {

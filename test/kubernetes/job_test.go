@@ -24,6 +24,8 @@ func TestOnACluster(t *testing.T) {
 		name string
 		run  func(*namespace)
 	}{ // the slowest first
+		{"stopped Argo step", testStoppedArgoStep},
+		{"Argo step", testArgoStep},
 		{"evictions", testEvictions},
 		{"frozen task", testFrozenTask},
 		{"terminating task", testTerminatingTask},
@@ -36,8 +38,6 @@ func TestOnACluster(t *testing.T) {
 		{"wrong password", testWrongPassword},
 		{"apply", testApply},
 		{"database", testDatabase},
-		{"Argo step", testArgoStep},
-		{"stopped Argo step", testStoppedArgoStep},
 		{"example", testExample},
 		{"bad CSV row", testBadRow},
 		{"damaged Parquet page", testDamagedPage},
