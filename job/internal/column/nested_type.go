@@ -8,12 +8,15 @@ import (
 	"sync"
 )
 
+// MaxDepth is how many lists, structs and maps a type may have within each other.
+const MaxDepth = 64
+
 // ListOf returns the type of lists of elements.
 func ListOf(element Type) Type {
 	return Type{Kind: List, Children: intern([]Field{{"element", element}})}
 }
 
-// StructOf returns the type of structs with at least one field.
+// StructOf returns the type of structs with at least one field. Those of a row, such as (1, 2), have no names.
 func StructOf(fields ...Field) Type { return Type{Kind: Struct, Children: intern(fields)} }
 
 // MapOf returns the type of maps. As in Arrow, a map is a list of entries, which are structs of a key and a value.
@@ -35,6 +38,35 @@ func (t Type) Fields() []Field {
 	return *t.Children.fields
 }
 
+// Element returns the type of a list's elements, or of a map's entries.
+func (t Type) Element() Type { return t.Fields()[0].Type }
+
+// IsRow reports whether t is a struct whose fields have no names.
+func (t Type) IsRow() bool {
+	return t.Kind == Struct && !slices.ContainsFunc(t.Fields(), func(f Field) bool { return f.Name != "" })
+}
+
+// FieldIndex finds a struct's field by its name, in any letter case if none is spelled just so. It returns -1 if
+// there is none.
+func (t Type) FieldIndex(name string) int {
+	if i := slices.IndexFunc(t.Fields(), func(f Field) bool { return f.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(t.Fields(), func(f Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+// Depth returns how many lists, structs and maps t has within each other.
+func (t Type) Depth() int {
+	if t.Kind == Map {
+		return t.Element().Depth()
+	}
+	depth := 0
+	for _, f := range t.Fields() {
+		depth = max(depth, 1+f.Type.Depth())
+	}
+	return depth
+}
+
 // Children holds a nested type's fields. They are interned, so that a Type stays small and compares with ==.
 type Children struct{ fields *[]Field }
 
@@ -45,7 +77,8 @@ func intern(fields []Field) Children {
 	var key []byte
 	for _, f := range fields {
 		t := f.Type
-		key = fmt.Appendf(key, "%q %d %d %d %t %p,", f.Name, t.Kind, t.Precision, t.Scale, t.Variant, t.Children.fields)
+		key = fmt.Appendf(key, "%q %d %d %d %t %t %p,", f.Name, t.Kind, t.Precision, t.Scale, t.Variant, t.JSON,
+			t.Children.fields)
 	}
 	children, _ := interned.LoadOrStore(string(key), Children{new(slices.Clone(fields))})
 	return children.(Children)
@@ -77,9 +110,12 @@ func (t Type) nestedName() string {
 		entry := fields[0].Type.Fields()
 		return fmt.Sprintf("MAP(%s, %s)", entry[0].Type, entry[1].Type)
 	}
-	parts := make([]string, len(fields))
+	parts, isRow := make([]string, len(fields)), t.IsRow()
 	for i, f := range fields {
-		parts[i] = quoteIfNeeded(f.Name) + " " + f.Type.String()
+		parts[i] = f.Type.String()
+		if !isRow {
+			parts[i] = quoteIfNeeded(f.Name) + " " + parts[i]
+		}
 	}
 	name := "STRUCT("
 	if t.Variant {

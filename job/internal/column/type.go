@@ -62,11 +62,15 @@ type Type struct {
 	Precision uint8    `json:"precision,omitempty"`
 	Scale     uint8    `json:"scale,omitempty"`
 	Variant   bool     `json:"variant,omitempty"` // a struct that stores a VARIANT, as Parquet lays that out
+	JSON      bool     `json:"json,omitempty"`    // text that is one JSON value
 	Children  Children `json:"children,omitzero"`
 }
 
 // Type returns the type of a kind that has no parameters.
 func (k Kind) Type() Type { return Type{Kind: k} }
+
+// JSONType returns the type JSON, whose kind is Text.
+func JSONType() Type { return Type{Kind: Text, JSON: true} }
 
 // DecimalType returns DECIMAL(precision, scale).
 func DecimalType(precision, scale int) Type {
@@ -105,6 +109,9 @@ func (t Type) String() string {
 	}
 	if t.Kind.IsNested() {
 		return t.nestedName()
+	}
+	if t.JSON {
+		return "JSON"
 	}
 	return kinds[t.Kind].name
 }

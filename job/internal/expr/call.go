@@ -165,7 +165,7 @@ func signature(args []*Expr, result column.Type, params ...column.Type) *Expr {
 // accepts reports whether arg converts to a parameter's type without a CAST.
 func accepts(param column.Type, arg *Expr) bool {
 	switch from := arg.Type.Kind; {
-	case arg.Type == param, arg.isUntyped():
+	case arg.Type == param, arg.isUntyped(), arg.Type == jsonText && param == varchar:
 		return true
 	case param == bigint:
 		return from.IsInteger()

@@ -49,8 +49,12 @@ func alwaysCasts(from, to column.Type) bool {
 	switch {
 	case from == to, from.Kind == column.Null, to == varchar:
 		return true
-	case from == varchar:
+	case from == varchar, from == jsonText:
 		return false
+	case to == jsonText:
+		return true
+	case from.Kind.IsNested():
+		return alwaysCastsParts(from, to)
 	case isExact(from.Kind) && isExact(to.Kind) && from.Scale <= to.Scale:
 		least, greatest := limits(from)
 		lowest, highest := limits(to)
@@ -75,10 +79,16 @@ func compileCast(e *Expr) (kernel, error) {
 // castKernel returns nil if there is no such cast.
 func castKernel(from, to column.Type) kernel {
 	switch {
-	case from.Kind.IsNested() || to.Kind.IsNested() || to.Kind == column.Null:
+	case to.Kind == column.Null:
 		return nil
 	case to == varchar:
-		return printKernel
+		return printing(text.AppendText)
+	case to == jsonText && from == varchar:
+		return checkJSON
+	case to == jsonText:
+		return printing(text.AppendJSON)
+	case from.Kind.IsNested() || to.Kind.IsNested():
+		return nestedCast(from, to)
 	case from == varchar:
 		return parseKernel(to)
 	case isInstant(from.Kind):

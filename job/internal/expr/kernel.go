@@ -33,6 +33,9 @@ type call struct {
 	args  []*column.Vector
 	out   *column.Vector
 	nulls []bool // of the result: empty, or a flag for each row
+
+	borrows  bool // the result is not out, but borrowed
+	borrowed column.Vector
 }
 
 func newCall(e *Expr, args []*Expr, layout []ID, run kernel) (node, error) {
@@ -40,7 +43,8 @@ func newCall(e *Expr, args []*Expr, layout []ID, run kernel) (node, error) {
 	c.args, c.operands = make([]*column.Vector, len(args)), make([]node, len(args))
 	for i, arg := range args {
 		// A long constant that may be copied to every row's result goes through constantNode, for its limit.
-		if arg.isValue() && arg.Type.Width() == 0 && (e.Type.Width() > 0 || !arg.CanFail()) {
+		if arg.isValue() && arg.Type.Width() == 0 && !arg.Type.Kind.IsNested() &&
+			(e.Type.Width() > 0 || !arg.CanFail()) {
 			c.operands[i] = onceNode{arg.vector()}
 			continue
 		}
@@ -70,9 +74,26 @@ func (c *call) eval(b *column.Batch) (*column.Vector, error) {
 			c.addNulls(c.args[i].Nulls)
 		}
 	}
+	c.borrows = false
 	err := c.run(c)
+	if c.borrows {
+		c.borrowed.Nulls = c.nulls
+		return &c.borrowed, err
+	}
 	c.out.Nulls = c.nulls
 	return c.out, err
+}
+
+// borrow makes the result of a flat vector's values, without a copy. Its NULLs become the result's too.
+func (c *call) borrow(v *column.Vector) {
+	c.addNulls(v.Nulls)
+	c.borrows = true
+	c.borrowed = column.Vector{Type: c.out.Type, Len: c.rows, Data: v.Data, Offsets: v.Offsets, Children: v.Children}
+}
+
+// borrowNested makes a nested result of flat children, without a copy. A struct has no offsets.
+func (c *call) borrowNested(offsets []uint32, children []*column.Vector) {
+	c.borrow(&column.Vector{Offsets: offsets, Children: children})
 }
 
 func (c *call) addNulls(nulls []bool) {

@@ -17,6 +17,7 @@ var (
 	hugeint     = column.DecimalType(column.MaxPrecision, 0)
 	double      = column.Float64.Type()
 	varchar     = column.Text.Type()
+	jsonText    = column.JSONType()
 	date        = column.Date.Type()
 	timestamp   = column.Timestamp.Type()
 	blob        = column.Binary.Type()

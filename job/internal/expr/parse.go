@@ -10,11 +10,13 @@ import (
 	"github.com/tenon/tenon/job/internal/text"
 )
 
-func printKernel(c *call) error {
-	for c.out.Len < c.rows { // more than once for a constant BLOB
-		text.AppendText(c.out, c.args[0])
+func printing(appendAll func(dst, src *column.Vector)) kernel {
+	return func(c *call) error {
+		for c.out.Len < c.rows { // more than once for a constant string
+			appendAll(c.out, c.args[0])
+		}
+		return nil
 	}
-	return nil
 }
 
 func parsing[T column.Fixed](parse func([]byte) (T, bool)) kernel {

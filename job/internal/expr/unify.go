@@ -1,6 +1,10 @@
 package expr
 
-import "github.com/tenon/tenon/job/internal/column"
+import (
+	"slices"
+
+	"github.com/tenon/tenon/job/internal/column"
+)
 
 // Unify casts expressions to one type, as for the branches of a UNION.
 func Unify(exprs ...*Expr) ([]*Expr, error) {
@@ -66,12 +70,19 @@ func isInstant(k column.Kind) bool   { return k == column.Date || isTimestamp(k)
 
 // wider returns the type to which both of two types convert without a CAST.
 func wider(a, b column.Type) (column.Type, bool) {
+	if a.Kind == b.Kind && a.Kind.IsNested() && a != b {
+		return widerNested(a, b, Supertype)
+	}
 	if a.Kind > b.Kind {
 		a, b = b, a
 	}
 	switch {
 	case a == b, a == boolean && (b.Kind.IsInteger() || b == hugeint):
 		return b, true
+	case a == jsonText, b == jsonText:
+		return jsonText, true
+	case b.Kind.IsNested():
+		return b, false
 	case isInstant(a.Kind) && isInstant(b.Kind):
 		return b, a.Kind != column.TimestampNS
 	case !a.Kind.IsNumber() || !b.Kind.IsNumber():
@@ -89,6 +100,47 @@ func wider(a, b column.Type) (column.Type, bool) {
 		return hugeint, true
 	}
 	return max(a.Kind, b.Kind-column.Uint8+column.Int16).Type(), true
+}
+
+// Supertype returns the type that the branches of a UNION would have. Structs unite their fields by name, in the order
+// in which they first appear.
+func Supertype(a, b column.Type) (column.Type, bool) {
+	switch {
+	case a.Kind == column.Null:
+		return b, true
+	case b.Kind == column.Null:
+		return a, true
+	}
+	return wider(a, b)
+}
+
+// widerNested unites two nested types of one kind, with a rule for their parts.
+func widerNested(a, b column.Type, rule func(a, b column.Type) (column.Type, bool)) (column.Type, bool) {
+	if a.IsRow() {
+		a, b = b, a
+	}
+	sources, fields := sourceFields(b, a), slices.Clone(a.Fields())
+	if sources == nil {
+		return a, false
+	}
+	for i, field := range b.Fields() {
+		at := slices.Index(sources, i)
+		if at < 0 {
+			fields = append(fields, field)
+			continue
+		}
+		var ok bool
+		if fields[at].Type, ok = rule(fields[at].Type, field.Type); !ok {
+			return a, false
+		}
+	}
+	switch first := fields[0].Type; a.Kind {
+	case column.List:
+		return column.ListOf(first), true
+	case column.Map:
+		return column.MapOf(first.Fields()[0].Type, first.Fields()[1].Type), true
+	}
+	return column.StructOf(fields...), true
 }
 
 // wholeDigits returns the most digits that an integer or a decimal has before its point.

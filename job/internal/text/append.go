@@ -55,6 +55,8 @@ func AppendText(dst, src *column.Vector) {
 		appendValues(dst, src, func(b []byte, n int64) []byte { return appendTimestamp(b, n, kind) })
 	case column.Interval:
 		appendValues(dst, src, appendInterval)
+	case column.List, column.Struct, column.Map:
+		appendNested(dst, src)
 	default:
 		for row := range src.Len {
 			dst.Data = appendBlob(dst.Data, src.Bytes(row))

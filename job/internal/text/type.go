@@ -32,6 +32,7 @@ var typeNames = func() map[string]column.Type {
 		column.Float32.Type():     "float,real,float4",
 		column.Float64.Type():     "double,double precision,float8",
 		column.Text.Type():        "varchar,text,string,char,bpchar,nvarchar,character,character varying",
+		column.JSONType():         "json",
 		column.Binary.Type():      "blob,bytea,binary,varbinary",
 		column.Date.Type():        "date",
 		column.Time.Type():        "time,time without time zone",
@@ -51,13 +52,12 @@ var typeWithSize = regexp.MustCompile(`^([a-z ]+?) ?\( ?(\d{1,9}) ?(?:, ?(\d{1,9
 
 // otherTypes are DuckDB's, so they are no misspellings.
 var otherTypes = []string{
-	"uuid", "guid", "json", "bit", "bitstring", "bignum", "varint", "uhugeint", "uint128", "timetz", "time_ns",
-	"time with time zone", "timestamp_s", "timestamp_ms", "enum", "list", "map", "struct", "row", "union", "variant",
-	"geometry",
+	"uuid", "guid", "bit", "bitstring", "bignum", "varint", "uhugeint", "uint128", "timetz", "time_ns",
+	"time with time zone", "timestamp_s", "timestamp_ms", "enum", "union", "variant", "geometry",
 }
 
-// ParseType reads a type's name in any letter case. HUGEINT is DECIMAL(38,0), and VARCHAR's length is ignored.
-func ParseType(name string) (column.Type, error) {
+// parsePlainType reads the name of a type that is not nested.
+func parsePlainType(name string) (column.Type, error) {
 	plain := strings.ToLower(strings.Join(strings.Fields(name), " "))
 	if t, ok := typeNames[plain]; ok {
 		return t, nil
@@ -73,11 +73,14 @@ func ParseType(name string) (column.Type, error) {
 			}
 			return column.DecimalType(size, scale), nil
 		case parts[3] != "":
-		case t.Kind == column.Text, t.Kind == column.Timestamp && size > 3 && size <= 6:
+		case t == column.Text.Type(), t.Kind == column.Timestamp && size > 3 && size <= 6:
 			return t, nil
 		case t.Kind == column.Timestamp && size > 6 && size <= 9:
 			return column.TimestampNS.Type(), nil
 		}
+	}
+	if slices.Contains([]string{"list", "array", "map", "struct", "row"}, plain) {
+		return column.Type{}, fault.Invalidf("the type %s needs its parts, as in %s", name, nestedExamples)
 	}
 	if word, _, _ := strings.Cut(plain, "("); slices.Contains(otherTypes, word) {
 		return column.Type{}, fault.Invalidf("the type %s is not supported", name)
