@@ -12,7 +12,7 @@ func (g *generator) aggregate(cs columns, over string) value {
 		filter = " FILTER (WHERE " + g.condition(cs, 1) + ")"
 	}
 	a := aggregateForms{g, cs, g.anyValue(cs, 1), pick(g.dice, "", "", "DISTINCT "), filter + over, over != ""}
-	return pick(g.dice, a.plain, a.plain, a.plain, a.statistic, a.holistic, a.ordered, a.other)()
+	return pick(g.dice, a.plain, a.plain, a.plain, a.statistic, a.holistic, a.ordered, a.other, a.collected)()
 }
 
 type aggregateForms struct {
@@ -65,7 +65,7 @@ func (a aggregateForms) holistic() value {
 	if blended == whole {
 		blended = double
 	}
-	isBlendable, quarter := v.class != text && v.class != boolean, pick(a.dice, "0.0", "0.25", "0.5", "0.75", "1.0")
+	isBlendable, quarter := v.class <= double || v.class == moment, pick(a.dice, "0.0", "0.25", "0.5", "0.75", "1.0")
 	switch n := a.IntN(6); {
 	case n == 0 && isBlendable:
 		return a.call(blended, "quantile_cont(%s%s, %s)", a.distinct, v.sql, quarter)

@@ -119,7 +119,8 @@ func (f *fixture) addTable(t *testing.T, definition, rows string, declared bool)
 	f.tables[name] = job.Table{
 		URL: []string{path}, Types: types, Header: new(true), Delimiter: ",", Nulls: []string{null},
 	}
-	f.views[name] = fmt.Sprintf("FROM read_csv(%s, auto_detect = false, header = true, nullstr = '%s', columns = {%s})",
+	f.views[name] = fmt.Sprintf(
+		`FROM read_csv(%s, auto_detect = false, header = true, escape = '"', nullstr = '%s', columns = {%s})`,
 		quoted(path), null, strings.Join(pairs, ", "))
 }
 

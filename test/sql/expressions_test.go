@@ -48,6 +48,8 @@ func (g *generator) literal(c class) string {
 		return quoted(pick(g.dice, words...))
 	case moment:
 		return pick(g.dice, "DATE '2023-12-31'", "DATE '2024-01-03'", "TIMESTAMP '2024-01-01 12:00:00'")
+	case list, record, mapping:
+		return nestedValue(g.dice, c)
 	}
 	return pick(g.dice, "true", "false")
 }
@@ -92,7 +94,11 @@ func (g *generator) scalar(cs columns, c class, depth int) string {
 		}
 		return g.literal(c)
 	}
-	form := pick(g.dice, pick(g.dice, forms[c], anyClassForms)...)
+	choices := pick(g.dice, forms[c], anyClassForms)
+	if choices == nil || nestedForms[c] != nil && len(cs.of(list, record, mapping)) > 0 && g.chance(30) {
+		choices = nestedForms[c]
+	}
+	form := pick(g.dice, choices...)
 	var sql strings.Builder
 	for {
 		before, rest, found := strings.Cut(form, "{")
@@ -107,7 +113,9 @@ func (g *generator) scalar(cs columns, c class, depth int) string {
 		case 'c':
 			sql.WriteString(g.condition(cs, depth-1))
 		default:
-			operand := map[byte]class{'=': c, 'w': whole, 'd': decimal, 'f': double, 't': text, 'm': moment}[rest[0]]
+			operand := map[byte]class{
+				'=': c, 'w': whole, 'd': decimal, 'f': double, 't': text, 'm': moment, 'l': list, 'r': record, 'p': mapping,
+			}[rest[0]]
 			sql.WriteString(g.scalar(cs, operand, depth-1))
 		}
 	}

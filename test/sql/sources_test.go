@@ -25,7 +25,7 @@ func (g *generator) source(depth, rows int) relation {
 	case g.with != nil && g.chance(40):
 		r = pick(g.dice, g.with...)
 	case g.chance(10):
-		r = pick(g.dice, g.generated, g.recursive, g.reshaped, g.reshaped)(r)
+		r = pick(g.dice, g.generated, g.recursive, g.reshaped, g.reshaped, g.unnested)(r)
 		r.identity, r.twins = r.columns, true
 	}
 	if r.rows > max(rows, g.tables[0].rows) {
@@ -119,6 +119,10 @@ func (g *generator) from(depth int) (left relation, conditions []string) {
 		switch match := g.match(left.columns, right.columns); {
 		case commas:
 			kind, left.sql, conditions = "", left.sql+", "+right.sql, append(conditions, match)
+		case g.outer == nil && left.rows*longestList < g.room && g.chance(10):
+			var join string
+			join, right = g.unnestJoin(left)
+			kind, left.sql = "", left.sql+join
 		case g.chance(4):
 			kind, left.sql = "", left.sql+" CROSS JOIN "+right.sql
 		case depth > 0 && g.chance(8):
@@ -155,7 +159,8 @@ func (g *generator) asOfJoin(left relation, right *relation) string {
 		}
 		return "CASE WHEN " + left.columns[0].sql + " IS NOT NULL THEN " + g.literal(v.class) + " END"
 	}
-	time, key := pick(g.dice, all[0], pick(g.dice, all...)), pick(g.dice, all...)
+	time, key := pick(g.dice, all[0], pick(g.dice, all.of(whole, decimal, double, text, moment, boolean)...)),
+		pick(g.dice, all...)
 	// DuckDB 1.5.1 sometimes matches a left row whose time is NULL, and errs if the time is also a key.
 	on := "coalesce(" + counterpart(time) + ", " + g.literal(time.class) + ")" +
 		pick(g.dice, " >= ", " >= ", " > ", " <= ", " < ") + time.sql

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +21,9 @@ const (
 	text
 	moment
 	boolean
+	list    // of INTEGER
+	record  // of recordType
+	mapping // from VARCHAR to INTEGER
 	classes
 )
 
@@ -53,10 +57,14 @@ func newTables(d dice) []table {
 	sizes := []int{pick(d, 0, 1, 3), 4 + d.IntN(12), 10 + d.IntN(40), 20 + d.IntN(100), pick(d, 0, 200, 600, 3000)}
 	var tables []table
 	for i, rows := range sizes {
-		tables = append(tables, table{
+		t := table{
 			name: "t" + strconv.Itoa(i), columns: newColumns(d), rows: rows,
 			format: pick(d, "parquet", "csv"), files: 1 + d.IntN(3),
-		})
+		}
+		if t.format == "parquet" {
+			t.columns = slices.Insert(t.columns, len(t.columns)-1, nestedColumns(d)...)
+		}
+		tables = append(tables, t)
 	}
 	return tables
 }

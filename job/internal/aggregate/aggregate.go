@@ -40,6 +40,8 @@ var functions = map[string]func(Call) (Function, error){
 	"regr_r2":        ofPairs(determination),
 
 	"string_agg":    bindConcatenation,
+	"list":          bindCollection,
+	"histogram":     bindHistogram,
 	"quantile_cont": bindContinuousQuantile,
 	"quantile_disc": bindDiscreteQuantile,
 	"mode":          bindMode,

@@ -50,7 +50,7 @@ func TestMergingPartsGivesTheResultOfTheWhole(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, name := range Names() {
 		bound := 0
-		for _, leaf := range columntest.Leaves() {
+		for _, leaf := range append(columntest.Leaves(), column.ListOf(column.Text.Type())) {
 			for count := range 3 {
 				constant := column.ScalarOf(0.5)
 				f, err := Bind(name, Call{slices.Repeat([]column.Type{leaf}, count), constant})

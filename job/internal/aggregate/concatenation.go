@@ -37,11 +37,7 @@ type piece struct {
 
 func (c *concatenation) Reserve(int) {}
 
-func (c *concatenation) Grow(groups int) {
-	for len(c.lengths) < groups {
-		c.lengths = append(c.lengths, -1)
-	}
-}
+func (c *concatenation) Grow(groups int) { c.lengths = withoutValues(c.lengths, groups) }
 
 func (c *concatenation) Update(groups []uint32, args []*column.Vector) {
 	for row, group := range groups {
@@ -63,26 +59,15 @@ func (c *concatenation) Update(groups []uint32, args []*column.Vector) {
 
 func (c *concatenation) Merge(groups []uint32, state []*column.Vector) { c.Update(groups, state) }
 
-func (c *concatenation) State() ([]*column.Vector, error) {
-	results, err := c.Finish()
-	return []*column.Vector{results}, err
-}
+func (c *concatenation) State() ([]*column.Vector, error) { return resultAsState(c) }
 
 func (c *concatenation) Finish() (*column.Vector, error) {
-	const mostBytes = 1 << 30
-	if len(c.data) > mostBytes {
+	if len(c.data) > mostResultBytes {
 		return nil, fault.Invalidf("string_agg makes a text of more than 1 GiB")
 	}
 	v := c.results
-	v.Reset()
-	v.Len = len(c.lengths)
-	v.Data, v.Offsets = column.Sized(v.Data, len(c.data)), column.Sized(v.Offsets, v.Len+1)
-	// Each of the ends starts as its text's start, and moves as the pieces are copied.
-	nulls, ends, start := v.NullFlags(), v.Offsets[1:], 0
-	for group, length := range c.lengths {
-		nulls[group], ends[group], start = length < 0, uint32(start), start+max(length, 0)
-	}
-	start = 0
+	ends, start := layOut(v, c.lengths), 0
+	v.Data = column.Sized(v.Data, len(c.data))
 	for _, p := range c.pieces {
 		ends[p.group] += uint32(copy(v.Data[ends[p.group]:], c.data[start:p.end]))
 		start = p.end

@@ -25,7 +25,7 @@ func (c Call) checkOneSortable() error {
 	switch {
 	case len(c.Args) != 1:
 		return errOneArgument
-	case !c.Args[0].IsKey():
+	case !c.Args[0].Sortable():
 		return notSortable(c.Args[0])
 	}
 	return nil
@@ -50,7 +50,7 @@ func valueAt(p preference) func(Call) (Function, error) {
 		switch {
 		case len(c.Args) != 2:
 			return Function{}, errTwoArguments
-		case !c.Args[1].IsKey():
+		case !c.Args[1].Sortable():
 			return Function{}, notSortable(c.Args[1])
 		}
 		return Function{
@@ -158,10 +158,10 @@ func (e *bestRow) Update(groups []uint32, args []*column.Vector) {
 		switch best := e.best[group]; {
 		case keys.IsNull(row):
 		case best >= seen:
-			if e.replaces(column.Compare(keys.Type, keys.Raw(row), keys.Raw(int(e.added[best-seen])))) {
+			if e.replaces(column.CompareRows(keys, row, keys, int(e.added[best-seen]))) {
 				e.added[best-seen] = uint32(row)
 			}
-		case best == 0 || e.replaces(column.Compare(keys.Type, keys.Raw(row), seenKeys.Raw(int(best)))):
+		case best == 0 || e.replaces(column.CompareRows(keys, row, seenKeys, int(best))):
 			e.best[group], e.added = seen+uint32(len(e.added)), append(e.added, uint32(row))
 		}
 	}

@@ -52,3 +52,31 @@ func (s *fixedState) fetch(groups []uint32) []*column.Vector {
 	}
 	return s.columns
 }
+
+// mostResultBytes keeps the results that grow with their rows within what offsets can count.
+const mostResultBytes = 1 << 30
+
+func resultAsState(acc Accumulator) ([]*column.Vector, error) {
+	results, err := acc.Finish()
+	return []*column.Vector{results}, err
+}
+
+// layOut gives a vector rows of some lengths, of which a negative one is NULL. It returns where each row starts. The
+// caller moves that to the row's end as it fills the row.
+func layOut(v *column.Vector, lengths []int) (ends []uint32) {
+	v.Reset()
+	v.Len, v.Offsets = len(lengths), column.Sized(v.Offsets, len(lengths)+1)
+	nulls, ends, start := v.NullFlags(), v.Offsets[1:], 0
+	for row, length := range lengths {
+		nulls[row], ends[row], start = length < 0, uint32(start), start+max(length, 0)
+	}
+	return ends
+}
+
+// withoutValues adds the lengths of NULLs, until there are so many.
+func withoutValues(lengths []int, count int) []int {
+	for len(lengths) < count {
+		lengths = append(lengths, -1)
+	}
+	return lengths
+}

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"math"
 	"slices"
 	"unsafe"
 )
@@ -19,6 +20,25 @@ func (v *Vector) AppendRows(src *Vector, rows []uint32) {
 	}
 	if len(src.Nulls) > 0 {
 		gather(v.NullFlags()[v.Len-len(rows):], src.Nulls, rows)
+	}
+}
+
+// NoRow stands for a NULL among the rows that AppendRowsOrNulls takes.
+const NoRow = math.MaxUint32
+
+// AppendRowsOrNulls is AppendRows, for rows of which some may be NoRow.
+func (v *Vector) AppendRowsOrNulls(src *Vector, rows []uint32) {
+	for len(rows) > 0 {
+		run := 1
+		for run < len(rows) && (rows[run] == NoRow) == (rows[0] == NoRow) {
+			run++
+		}
+		if rows[0] == NoRow {
+			v.AppendNulls(run)
+		} else {
+			v.AppendRows(src, rows[:run])
+		}
+		rows = rows[run:]
 	}
 }
 

@@ -135,28 +135,7 @@ func mixFloats[T float32 | float64](hashes []uint64, values []T) {
 }
 
 // Equal reports whether row i of a is not distinct from row j of b: NULL equals NULL, and NaN equals NaN.
-func Equal(a *Vector, i int, b *Vector, j int) bool {
-	if a.IsNull(i) || b.IsNull(j) {
-		return a.IsNull(i) == b.IsNull(j)
-	}
-	if !a.Type.Kind.IsNested() {
-		return Compare(a.Type, a.Raw(i), b.Raw(j)) == 0
-	}
-	a, i = a.resolve(i)
-	b, j = b.resolve(j)
-	count := a.partCount(i)
-	if count != b.partCount(j) {
-		return false
-	}
-	for part := range count {
-		aChild, aRow := a.part(i, part)
-		bChild, bRow := b.part(j, part)
-		if !Equal(aChild, aRow, bChild, bRow) {
-			return false
-		}
-	}
-	return true
-}
+func Equal(a *Vector, i int, b *Vector, j int) bool { return CompareRows(a, i, b, j) == 0 }
 
 // AppendUnequal appends to suspects each of aRows that may be distinct from the row of b at the same position of
 // bRows. It misses none, but Equal has the last word on those it names. It takes 1 to PrefetchRows rows.

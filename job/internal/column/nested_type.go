@@ -41,6 +41,16 @@ func (t Type) Fields() []Field {
 // Element returns the type of a list's elements, or of a map's entries.
 func (t Type) Element() Type { return t.Fields()[0].Type }
 
+// WithParts returns a nested type like t, whose Fields have other types.
+func (t Type) WithParts(change func(i int, part Type) Type) Type {
+	fields := slices.Clone(t.Fields())
+	for i, f := range fields {
+		fields[i].Type = change(i, f.Type)
+	}
+	t.Children = intern(fields)
+	return t
+}
+
 // IsRow reports whether t is a struct whose fields have no names.
 func (t Type) IsRow() bool {
 	return t.Kind == Struct && !slices.ContainsFunc(t.Fields(), func(f Field) bool { return f.Name != "" })

@@ -29,6 +29,32 @@ func Compare(t Type, a, b []byte) int {
 	return bytes.Compare(appendOrdered(left[:0], t.Kind, a), appendOrdered(right[:0], t.Kind, b))
 }
 
+// CompareRows orders row i of a and row j of b, which have one Sortable type. A NULL follows all else, at any depth, and
+// a list follows its own prefixes.
+func CompareRows(a *Vector, i int, b *Vector, j int) int {
+	switch aNull, bNull := a.IsNull(i), b.IsNull(j); {
+	case aNull && bNull:
+		return 0
+	case aNull:
+		return 1
+	case bNull:
+		return -1
+	case !a.Type.Kind.IsNested():
+		return Compare(a.Type, a.Raw(i), b.Raw(j))
+	}
+	a, i = a.resolve(i)
+	b, j = b.resolve(j)
+	aCount, bCount := a.partCount(i), b.partCount(j)
+	for part := range min(aCount, bCount) {
+		aChild, aRow := a.part(i, part)
+		bChild, bRow := b.part(j, part)
+		if order := CompareRows(aChild, aRow, bChild, bRow); order != 0 {
+			return order
+		}
+	}
+	return cmp.Compare(aCount, bCount)
+}
+
 // AppendOrderKeys adds to dst, for each row, bytes that compare as the row does under orders. No key is a prefix of
 // another, so the keys of further terms can follow it.
 func AppendOrderKeys(dst *Vector, terms []*Vector, orders []Order, rows int) {

@@ -22,6 +22,15 @@ func (s Scalar) Equal(other Scalar) bool {
 		slices.EqualFunc(s.Children, other.Children, Scalar.Equal)
 }
 
+// Size returns about the bytes that the value takes in a vector.
+func (s Scalar) Size() int {
+	size := len(s.Data)
+	for _, part := range s.Children {
+		size += 1 + part.Size()
+	}
+	return size
+}
+
 // Scalar returns a copy of one row's value.
 func (v *Vector) Scalar(row int) Scalar {
 	if v.IsNull(row) {

@@ -2,7 +2,10 @@
 // gathering, hashing, comparing and order-preserving keys.
 package column
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Kind is a family of SQL types. The comment on each gives the Go type of its values.
 type Kind uint8
@@ -100,8 +103,14 @@ func (t Type) Width() int {
 	return kinds[t.Kind].width
 }
 
-// IsKey reports whether values of t can be joined, grouped and sorted on.
+// IsKey reports whether t is Sortable and not nested, so that its values can also be bounds.
 func (t Type) IsKey() bool { return t.Kind != Interval && !t.Kind.IsNested() }
+
+// Sortable reports whether values of t can be joined, grouped and sorted on: whether equal ones have the same parts.
+func (t Type) Sortable() bool {
+	return t.Kind != Interval && !t.Variant &&
+		!slices.ContainsFunc(t.Fields(), func(f Field) bool { return !f.Type.Sortable() })
+}
 
 func (t Type) String() string {
 	if t.Kind == Decimal {

@@ -84,6 +84,8 @@ func (e *Estimator) derive(n logical.Node) Size {
 		return size.filtered(n.Condition)
 	case *logical.Project:
 		return projected(size, n)
+	case *logical.Unnest:
+		return unnested(size, n)
 	case *logical.Limit:
 		if n.Count >= 0 {
 			return size.Thinned(min(1, (float64(n.Count)+1)/(size.Rows+1)))
@@ -154,6 +156,19 @@ func projected(input Size, n *logical.Project) Size {
 		size.Columns[out.ID] = c
 	}
 	return size
+}
+
+// unnested guesses at the lists' length from their bytes.
+func unnested(input Size, n *logical.Unnest) Size {
+	const leastLength, partBytes = 2, 16
+	length := float64(leastLength)
+	for _, list := range n.Lists {
+		t := list.Type.Element()
+		bytes := cmp.Or(t.Width(), partBytes*max(len(t.Fields()), 1))
+		length = max(length, input.Columns[list.ID].Width/float64(bytes))
+	}
+	input.Rows = min(input.Rows*length, mostRows)
+	return input
 }
 
 // union takes the branches to draw their values from one domain.

@@ -49,7 +49,7 @@ func (w *worker) build(n physical.Node, next operator.Operator, needsEnds bool) 
 		w.feed = func() error { return w.feedSeries(logical.Types(n.Out), next) }
 		return nil
 	case *physical.Scan:
-		w.feed = w.scan(n.Table, n.Fields, n.Bounds, next)
+		w.feed = w.scan(n, next)
 		return nil
 	case *physical.Read:
 		w.addRead(next)
@@ -94,6 +94,12 @@ func (w *worker) newOperator(
 		return w.newFilter(n, next)
 	case *physical.Project:
 		return w.newProject(n, next)
+	case *physical.Unnest:
+		spec := operator.UnnestSpec{
+			Input: logical.Types(input), Lists: positions(input, n.Lists), KeepsEmpty: n.KeepsEmpty,
+			Output: positions(slices.Concat(input, n.Made()), n.Out),
+		}
+		return operator.NewUnnest(spec, w.pool.Account("an unnest", 0), next), nil
 	case *physical.Limit:
 		return operator.NewLimit(n.Count, n.Offset, positions(input, n.Out), next), nil
 	case *physical.Aggregate:

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/memory"
@@ -15,7 +16,8 @@ import (
 const columnBytes = 2 << 10
 
 // scan returns the feed of a worker whose pieces are splits of a table.
-func (w *worker) scan(name string, fields []int, bounds []column.Bound, to operator.Operator) func() error {
+func (w *worker) scan(n *physical.Scan, to operator.Operator) func() error {
+	name, fields := n.Table, n.Fields
 	account := w.pool.Account("the scan of "+name, physical.ScanBytes)
 	return func() error {
 		if err := account.Reserve(columnBytes * len(fields)); err != nil {
@@ -28,7 +30,7 @@ func (w *worker) scan(name string, fields []int, bounds []column.Bound, to opera
 				accounts = append(accounts, pool.Account("the scan of "+name, physical.ScanBytes))
 			}
 		}
-		err := w.scanWith(accounts, fields, bounds, to)
+		err := w.scanWith(accounts, n, to)
 		account.Close()
 		if err != nil {
 			return err
@@ -38,10 +40,11 @@ func (w *worker) scan(name string, fields []int, bounds []column.Bound, to opera
 }
 
 // scanWith scans the worker's splits with a scanner for each account.
-func (w *worker) scanWith(accounts []*memory.Account, fields []int, bounds []column.Bound, to operator.Operator) error {
+func (w *worker) scanWith(accounts []*memory.Account, n *physical.Scan, to operator.Operator) error {
 	var scanners []table.Scanner
+	reader := narrowed(w.Table, n)
 	for _, account := range accounts {
-		scanner, err := w.Table.NewScanner(fields, bounds, account)
+		scanner, err := reader.NewScanner(n.Fields, n.Bounds, account)
 		if err != nil {
 			return err
 		}
@@ -58,6 +61,17 @@ func (w *worker) scanWith(accounts []*memory.Account, fields []int, bounds []col
 		}
 	}
 	return nil
+}
+
+// narrowed returns a reader whose structs have only the fields that a scan wants.
+func narrowed(reader table.Reader, n *physical.Scan) table.Reader {
+	reader.Columns = slices.Clone(reader.Columns)
+	for i, field := range n.Fields {
+		if c, wanted := &reader.Columns[field], n.Out[i].Type; wanted.Kind.IsNested() && wanted != c.Type {
+			c.Type = wanted
+		}
+	}
+	return reader
 }
 
 // splitScan scans the piece at an index. It calls awaitTurn before it touches an operator.

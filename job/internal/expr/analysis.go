@@ -1,6 +1,10 @@
 package expr
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tenon/tenon/job/internal/column"
+)
 
 // CanFail is false only if evaluating e never gives an error.
 func (e *Expr) CanFail() bool {
@@ -8,7 +12,7 @@ func (e *Expr) CanFail() bool {
 	case OpColumn, OpOuter:
 		return false
 	case OpConstant:
-		return len(e.Value.Data) > maxGrowthPerRow
+		return e.Value.Size() > maxGrowthPerRow
 	case opInSet:
 		return e.Args[0].CanFail()
 	}
@@ -20,7 +24,8 @@ func (e *Expr) CanFailOnData() bool {
 	switch {
 	case len(e.Args) == 0:
 		return false
-	case e.isTotal(), e.Op == "+", e.Op == "-", e.Op == "*", e.Op == OpCast && e.Args[0].Type != varchar:
+	case e.isTotal(), e.Op == "+", e.Op == "-", e.Op == "*",
+		e.Op == OpCast && e.Args[0].Type.Kind != column.Text && !e.Args[0].Type.Kind.IsNested():
 		return slices.ContainsFunc(e.Args, (*Expr).CanFailOnData)
 	}
 	return true

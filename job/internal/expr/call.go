@@ -36,6 +36,7 @@ type function struct {
 	syntax    bool // users don't call it by name
 	lowered   bool // nor write it as an operator
 	volatile  bool // each call gives another value
+	encoded   bool // its kernel takes the arguments whose values vary in length in any encoding, and for every row
 }
 
 // fallible is a function with a fixed number of arguments, and a kernel that has no state.
@@ -49,6 +50,9 @@ func infallible(arguments int, bind binder, run kernel) function {
 	f.total = true
 	return f
 }
+
+var errTooDeep = fault.Invalidf("a value may have at most %d lists, structs and maps within each other",
+	column.MaxDepth)
 
 const many = math.MaxInt
 
@@ -85,6 +89,8 @@ func Call(op string, args ...*Expr) (*Expr, error) {
 			types[i] = arg.Type.String()
 		}
 		return nil, mismatchf("%s does not take (%s); add a CAST", op, strings.Join(types, ", "))
+	case e.Type.Depth() > column.MaxDepth:
+		return nil, errTooDeep
 	case e.Op != "":
 		return e.settled(), nil
 	}
@@ -126,6 +132,10 @@ func fold(e *Expr) *Expr {
 	}
 	v, err := n.eval(&column.Batch{Rows: 1})
 	if err != nil || len(v.Data) > maxGrowthPerRow {
+		return e
+	}
+	if isWrittenOut := e.Op == opList || e.Op == opStruct || e.Op == opMap || e.IsCast(); !isWrittenOut &&
+		e.Type.Kind.IsNested() && v.Size() > maxGrowthPerRow {
 		return e
 	}
 	return Constant(e.Type, v.Scalar(0))

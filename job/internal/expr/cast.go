@@ -87,6 +87,10 @@ func castKernel(from, to column.Type) kernel {
 		return checkJSON
 	case to == jsonText:
 		return printing(text.AppendJSON)
+	case from == jsonText:
+		return fromJSON(to)
+	case from == varchar && to.Kind.IsNested():
+		return splitCast(to, func(column.Type) column.Type { return varchar }, textSplitter)
 	case from.Kind.IsNested() || to.Kind.IsNested():
 		return nestedCast(from, to)
 	case from == varchar:

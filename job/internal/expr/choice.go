@@ -83,7 +83,7 @@ func compileNullIf(e *Expr, layout []ID) (node, error) {
 
 func bindExtreme(args []*Expr) (*Expr, error) {
 	e, err := bindAlike(args)
-	if err != nil || e.Type.Kind.IsNested() {
+	if err != nil || e.Type.Kind.IsNested() && !e.Type.Sortable() {
 		return nil, err
 	}
 	return e, nil

@@ -64,9 +64,17 @@ func comparedType(args []*Expr, equality bool) (column.Type, error) {
 	if equality {
 		rule = widerForEquality
 	}
-	t, err := commonType(args, rule, "compare")
-	if t.Kind.IsNested() {
-		return t, mismatchf("cannot compare lists, structs or maps")
+	t, err := commonType(args, func(a, b column.Type) (column.Type, bool) {
+		if b == jsonText {
+			a, b = b, a
+		}
+		if a == jsonText { // It is read as the other type.
+			return b, canCast(a, b)
+		}
+		return rule(a, b)
+	}, "compare")
+	if err == nil && t.Kind.IsNested() && !t.Sortable() {
+		return t, mismatchf("cannot compare values of type %s", t)
 	}
 	return t, err
 }
@@ -127,6 +135,8 @@ func distinctKernel(e *Expr) (kernel, error) {
 func comparator(t column.Type, how comparison) func(out []bool, a, b *column.Vector) {
 	var compare func(out []bool, a, b *column.Vector, how comparison)
 	switch width := t.Width(); {
+	case t.Kind.IsNested():
+		compare = compareNested
 	case width == 0:
 		compare = compareBytes
 	case t.Kind == column.Float32:
@@ -197,6 +207,13 @@ func compareBytes(out []bool, a, b *column.Vector, how comparison) {
 	}
 	for i := range out {
 		out[i] = bytes.Equal(bytesAt(a, i), bytesAt(b, i)) != how.negated
+	}
+}
+
+func compareNested(out []bool, a, b *column.Vector, how comparison) {
+	for i := range out {
+		order := column.CompareRows(a, i, b, i)
+		out[i] = (how.ordered && order < 0 || !how.ordered && order == 0) != how.negated
 	}
 }
 

@@ -16,6 +16,8 @@ func (e *Expr) Format(name func(ID) string) string {
 		return name(e.Column)
 	case OpConstant:
 		return e.formatConstant()
+	case opParameter:
+		return parameterName(e.slot())
 	}
 	args, keyword := make([]string, len(e.Args)), strings.ToUpper(e.Op)
 	for i, arg := range e.Args {
@@ -27,6 +29,12 @@ func (e *Expr) Format(name func(ID) string) string {
 	switch e.Op {
 	case OpCast, opTryCast:
 		return fmt.Sprintf("%s(%s AS %s)", keyword, args[0], e.Type)
+	case opField:
+		if e.Args[1].Type == varchar {
+			return args[0] + "." + string(e.Args[1].Value.Data)
+		}
+	case opLambda:
+		return parameterName(e.slot()) + " -> " + args[0]
 	case OpIsNull, OpIsNotNull:
 		return args[0] + " " + keyword
 	case OpIn:

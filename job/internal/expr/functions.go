@@ -19,6 +19,21 @@ var aliases = map[string]string{
 	"to_hex": "hex", "from_hex": "unhex", "to_binary": "bin", "to_base64": "base64", "ord": "unicode",
 	"editdist3": "levenshtein", "mismatches": "hamming", "position": "strpos", "roundbankers": "round_even",
 	"greatest_common_divisor": "gcd", "least_common_multiple": "lcm", "gen_random_uuid": "uuid", "uuidv4": "uuid",
+
+	"list_pack": opList, "array_extract": "list_extract", "list_element": "list_extract", "array_slice": "list_slice",
+	"list_cat": "list_concat", "array_concat": "list_concat", "array_cat": "list_concat",
+	"array_append": "list_append", "array_push_back": "list_append", "array_prepend": "list_prepend",
+	"array_reverse": "list_reverse", "list_has": "list_contains", "array_contains": "list_contains",
+	"array_has": "list_contains", "list_indexof": "list_position", "array_position": "list_position",
+	"array_indexof": "list_position", "array_sort": "list_sort", "array_reverse_sort": "list_reverse_sort",
+	"array_distinct": "list_distinct", "array_unique": "list_unique", "array_has_any": "list_has_any",
+	"array_has_all": "list_has_all", "array_intersect": "list_intersect", "list_aggr": opListAggregate,
+	"array_aggregate": opListAggregate, "array_aggr": opListAggregate, "list_apply": opTransform, "apply": opTransform,
+	"array_transform": opTransform, "array_apply": opTransform, "array_filter": opFilter, "filter": opFilter,
+	"element_at": "map_extract", "str_split": "string_split", "string_to_array": "string_split", "split": "string_split",
+	"str_split_regex": "string_split_regex", "regexp_split_to_array": "string_split_regex",
+	"json_extract_path": "json_extract", "json_extract_path_text": "json_extract_string",
+	"json_transform": "from_json", "json_quote": "to_json", "array_to_json": "to_json", "row_to_json": "to_json",
 }
 
 func init() {
@@ -64,7 +79,8 @@ func init() {
 		"//": {syntax: true, least: 2, most: 2, bind: bindArithmetic("//"), kernel: arithmeticKernel},
 		"%":  {syntax: true, least: 2, most: 2, bind: bindArithmetic("%"), kernel: arithmeticKernel},
 		"||": {
-			syntax: true, least: 2, most: 2, bind: bindConcatOperator, kernel: always(concatenation(false)),
+			syntax: true, least: 2, most: 2, bind: orOfLists(opJoinLists, bindConcatOperator),
+			kernel: always(concatenation(false)),
 		},
 		"^":     {syntax: true, least: 2, most: 2, bind: sameAs("power")},
 		"**":    {syntax: true, least: 2, most: 2, bind: sameAs("power")},
@@ -113,7 +129,7 @@ func init() {
 		"upper": {
 			least: 1, most: 1, bind: takes(varchar, varchar), kernel: always(upperCase.kernel), total: true,
 		},
-		"length": {least: 1, most: 1, bind: takes(bigint, varchar), kernel: always(length), total: true},
+		"length": infallible(1, orOfLists("array_length", takes(bigint, varchar)), length),
 		"trim": {
 			least: 1, most: 2, bind: takes(varchar, varchar), kernel: trimming(bytes.TrimFunc), total: true,
 		},
@@ -132,7 +148,8 @@ func init() {
 			least: 3, most: 3, bind: takes(varchar, varchar, varchar, bigint), kernel: slicing(splitPart), total: true,
 		},
 		"contains": {
-			least: 2, most: 2, bind: takes(boolean, varchar), kernel: containsKernel, total: true,
+			least: 2, most: 2, bind: either(bindContainsPart, takes(boolean, varchar)), kernel: containsKernel,
+			total: true,
 		},
 		"starts_with": {
 			least: 2, most: 2, bind: takes(boolean, varchar), kernel: ofTwoStrings(bytes.HasPrefix), total: true,
@@ -148,7 +165,10 @@ func init() {
 		"rpad": {
 			least: 3, most: 3, bind: takes(varchar, varchar, bigint, varchar), kernel: always(padding(false)),
 		},
-		"concat":    {least: 1, most: many, bind: bindConcat, kernel: always(concatenation(false)), seesNulls: true},
+		"concat": {
+			least: 1, most: many, bind: orOfLists("list_concat", bindConcat), kernel: always(concatenation(false)),
+			seesNulls: true,
+		},
 		"concat_ws": {least: 2, most: many, bind: bindConcat, kernel: always(concatenation(true)), seesNulls: true},
 
 		"format": formatting("{}", parseBraceField),
@@ -179,7 +199,9 @@ func init() {
 	}
 	for _, family := range []map[string]function{
 		encodingFunctions(), characterFunctions(), similarityFunctions(), floatFunctions(), integerFunctions(),
-		timeFunctions(), volatileFunctions(), loweredFunctions(),
+		timeFunctions(), volatileFunctions(), loweredFunctions(), structFunctions(), listFunctions(),
+		listSetFunctions(), listAggregateFunctions(), lambdaFunctions(), mapFunctions(), splitFunctions(),
+		jsonFunctions(),
 	} {
 		maps.Copy(functions, family)
 	}

@@ -16,7 +16,7 @@ func bindIn(args []*Expr) (*Expr, error) {
 		return Call(OpEqual, args...)
 	}
 	e, err := bindCompared(args, true)
-	if err != nil || len(args) <= leastPacked {
+	if err != nil || len(args) <= leastPacked || e.Args[0].Type.Kind.IsNested() {
 		return e, err
 	}
 	packed, err := packIn(e.Args[0], e.Args[1:])
@@ -30,7 +30,7 @@ func compileIn(e *Expr, layout []ID) (node, error) {
 	for _, item := range e.Args[1:] {
 		switch {
 		case item.isNull():
-		case item.isConstant() && len(e.Args) > longList:
+		case item.isConstant() && len(e.Args) > longList && !t.Kind.IsNested():
 			constants.AppendScalar(item.Value, 1)
 		default:
 			operands = append(operands, item)

@@ -13,9 +13,10 @@ const (
 
 // The reasons for which a row fails.
 const (
-	overflows   = "overflows its type; CAST an argument to a wider type"
-	outOfRange  = "is out of range"
-	tooMuchText = "makes too much text: the limit is 64 MiB for a batch of rows, or 16 KiB a row on average"
+	overflows    = "overflows its type; CAST an argument to a wider type"
+	outOfRange   = "is out of range"
+	tooMuchText  = "makes too much text: the limit is 64 MiB for a batch of rows, or 16 KiB a row on average"
+	tooManyParts = "makes too long lists: the limit is 64 MiB for a batch of rows, or 16 KiB a row on average"
 )
 
 // kernel computes c.out's values from c.args, which are flat. It may compute on the unspecified slots of NULLs, as
@@ -28,6 +29,7 @@ type call struct {
 	run      kernel
 	operands []node
 	strict   bool // any NULL argument makes the result NULL
+	encoded  bool // as the function is
 
 	rows  int
 	args  []*column.Vector
@@ -41,7 +43,12 @@ type call struct {
 func newCall(e *Expr, args []*Expr, layout []ID, run kernel) (node, error) {
 	c := &call{expr: e, run: run, strict: !functions[e.Op].seesNulls, out: column.NewVector(e.Type)}
 	c.args, c.operands = make([]*column.Vector, len(args)), make([]node, len(args))
+	c.encoded = functions[e.Op].encoded
 	for i, arg := range args {
+		if c.encoded && arg.isConstant() && arg.Type.Width() == 0 {
+			c.operands[i] = &repeatNode{value: arg.vector()}
+			continue
+		}
 		// A long constant that may be copied to every row's result goes through constantNode, for its limit.
 		if arg.isValue() && arg.Type.Width() == 0 && !arg.Type.Kind.IsNested() &&
 			(e.Type.Width() > 0 || !arg.CanFail()) {
@@ -69,7 +76,9 @@ func (c *call) eval(b *column.Batch) (*column.Vector, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.args[i] = arg.Flat()
+		if c.args[i] = arg; !c.encoded || arg.Type.Width() > 0 {
+			c.args[i] = arg.Flat()
+		}
 		if c.strict {
 			c.addNulls(c.args[i].Nulls)
 		}
@@ -151,9 +160,23 @@ func (c *call) fail(row int, reason string) error {
 	}
 	shown := &Expr{Op: c.expr.Op, Type: c.expr.Type}
 	for _, arg := range c.args {
-		shown.Args = append(shown.Args, Constant(arg.Type, arg.Scalar(min(row, arg.Len-1))))
+		shown.Args = append(shown.Args, shownValue(arg, min(row, arg.Len-1)))
 	}
 	return fault.Invalidf("%s %s", shown.Format(nil), reason)
+}
+
+// shownValue returns a row's value for a message. A long list is cut short, as its Scalar would be huge.
+func shownValue(v *column.Vector, row int) *Expr {
+	const mostElements = 100
+	if v.Type.Kind != column.List || v.IsNull(row) {
+		return Constant(v.Type, v.Scalar(row))
+	}
+	var value column.Scalar
+	lists := v.Lists()
+	for at, to := lists.Span(row); at < to && len(value.Children) < mostElements; at++ {
+		value.Children = append(value.Children, lists.Elements.Scalar(int(at)))
+	}
+	return Constant(v.Type, value)
 }
 
 func results[T column.Fixed](c *call) []T { return column.Resize[T](c.out, c.rows) }

@@ -75,7 +75,7 @@ func tile(c *call) error {
 		}
 		size, longer, before := counts[row]/tiles[row], counts[row]%tiles[row], numbers[row]-1
 		out[row] = 1 + before/(size+1)
-		if before >= longer*(size+1) {
+		if before >= longer*(size+1) && size > 0 {
 			out[row] = 1 + (before-longer)/size
 		}
 	}

@@ -1,5 +1,7 @@
 package expr
 
+import "github.com/tenon/tenon/job/internal/column"
+
 // macro is a function that is written in terms of others.
 func macro(arguments int, expand func(x expansion, args []*Expr) *Expr) function {
 	return function{least: arguments, most: arguments, bind: func(args []*Expr) (*Expr, error) {
@@ -17,4 +19,11 @@ func (x expansion) call(op string, args ...*Expr) (e *Expr) {
 		e, *x.err = Call(op, args...)
 	}
 	return e
+}
+
+func (x expansion) cast(e *Expr, to column.Type) (cast *Expr) {
+	if *x.err == nil {
+		cast, *x.err = Cast(e, to)
+	}
+	return cast
 }

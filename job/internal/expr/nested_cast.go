@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/text"
 )
 
 // partCast converts a child vector. It is compiled at its first use, as most kernels are made just to see that they
@@ -124,4 +125,46 @@ func withoutNullKeys(c *call, offsets []uint32, entries *column.Vector) error {
 		c.out.EndNested()
 	}
 	return nil
+}
+
+// splitter appends to a nested vector the parts that a text has, still as text. It appends nothing if it reports false.
+type splitter func(c *call, dst *column.Vector, s []byte) bool
+
+func textSplitter() splitter {
+	var s text.Splitter
+	return func(_ *call, dst *column.Vector, value []byte) bool { return s.Split(dst, value) }
+}
+
+// splitCast converts text to a nested type: it splits each value, and casts the parts, whose types textOf gives.
+func splitCast(to column.Type, textOf func(part column.Type) column.Type, newSplitter func() splitter) kernel {
+	parted := to.WithParts(func(_ int, part column.Type) column.Type { return textOf(part) })
+	if to.Kind == column.Map {
+		parted = column.MapOf(varchar, textOf(partOf(to, mapValue)))
+	}
+	if to.Variant || !canCast(parted, to) {
+		return nil
+	}
+	split, parts, cast := newSplitter(), column.NewVector(parted), partCast{to: to}
+	var maker mapMaker
+	return func(c *call) error {
+		parts.Reset()
+		for row := range c.rows {
+			if c.isNull(row) || !split(c, parts, c.bytes(0, row)) {
+				if err := c.fail(row, doesNotConvert); err != nil {
+					return err
+				}
+				parts.AppendNulls(1)
+			}
+		}
+		v, err := cast.apply(c, parts)
+		if err != nil {
+			return err
+		}
+		if to.Kind != column.Map {
+			c.borrow(v)
+			return nil
+		}
+		c.addNulls(v.Nulls)
+		return maker.finish(c, v.Offsets, v.Children[0].Children[mapKey], v.Children[0].Children[mapValue])
+	}
 }

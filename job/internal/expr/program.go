@@ -74,7 +74,7 @@ func compile(e *Expr, layout []ID) (node, error) {
 		position, err := positionOf(e.Column, layout)
 		return columnNode(position), err
 	case OpConstant:
-		return &constantNode{value: e.Value, copies: column.NewVector(e.Type)}, nil
+		return &constantNode{value: e.Value, size: e.Value.Size(), copies: column.NewVector(e.Type)}, nil
 	}
 	n, err := compileOperation(e, layout)
 	if err != nil {
@@ -125,13 +125,14 @@ func (n columnNode) eval(b *column.Batch) (*column.Vector, error) { return b.Col
 // constantNode repeats its value once for all batches, so that kernels need no variants for constants.
 type constantNode struct {
 	value  column.Scalar
+	size   int
 	copies *column.Vector
 	view   column.Vector
 }
 
 func (n *constantNode) eval(b *column.Batch) (*column.Vector, error) {
-	if size := len(n.value.Data); size > maxGrowthPerRow && size*b.Rows > maxGrowth {
-		return nil, fault.Invalidf("a constant of %d bytes %s", size, tooMuchText)
+	if n.size > maxGrowthPerRow && n.size*b.Rows > maxGrowth {
+		return nil, fault.Invalidf("a constant of %d bytes %s", n.size, tooMuchText)
 	}
 	if missing := b.Rows - n.copies.Len; missing > 0 {
 		n.copies.AppendScalar(n.value, missing)
@@ -144,6 +145,17 @@ func (n *constantNode) eval(b *column.Batch) (*column.Vector, error) {
 type onceNode struct{ value *column.Vector }
 
 func (n onceNode) eval(*column.Batch) (*column.Vector, error) { return n.value, nil }
+
+// repeatNode gives a constant to a kernel that takes any encoding.
+type repeatNode struct {
+	value    *column.Vector
+	repeated column.Vector
+}
+
+func (n *repeatNode) eval(b *column.Batch) (*column.Vector, error) {
+	n.repeated.SetConstant(n.value, b.Rows)
+	return &n.repeated, nil
+}
 
 func bytesAt(v *column.Vector, row int) []byte { return v.Bytes(min(row, v.Len-1)) }
 

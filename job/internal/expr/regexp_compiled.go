@@ -14,6 +14,7 @@ type compiledRegexp struct {
 	automaton *automaton
 	read      int
 	required  []byte // every match contains it; known once there is an automaton
+	abutting  bool   // an empty match counts even right after another, which only the automaton finds
 }
 
 // bytesBeforeAutomaton takes package regexp about as long as an automaton takes to build.
@@ -21,7 +22,7 @@ const bytesBeforeAutomaton = 4096
 
 func (p *compiledRegexp) hasAutomatonFor(s []byte) bool {
 	if p.automaton == nil {
-		if p.read += len(s) + 1; p.read > bytesBeforeAutomaton {
+		if p.read += len(s) + 1; p.read > bytesBeforeAutomaton || p.abutting {
 			p.buildAutomaton()
 		}
 	}
@@ -85,14 +86,14 @@ func (p *compiledRegexp) eachMatch(s []byte, global bool, yield func([]int) bool
 		if match == nil {
 			return
 		}
-		if match[1] != lastEnd { // An empty match right after another doesn't count.
-			if count++; !yield(match) || !global {
-				return
-			}
+		abuts := match[1] == lastEnd
+		count += int(bit(!abuts))
+		if (!abuts || p.abutting) && (!yield(match) || !global) {
+			return
 		}
-		if lastEnd = match[1]; lastEnd > from {
+		if lastEnd = match[1]; lastEnd > match[0] {
 			from = lastEnd
-		} else if from == len(s) {
+		} else if from = lastEnd; from == len(s) {
 			return
 		} else {
 			_, width := utf8.DecodeRune(s[from:])

@@ -5,6 +5,7 @@ import (
 	endian "encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 
@@ -300,10 +301,17 @@ func padding(onLeft bool) kernel {
 
 // bindConcat takes values of any type as their text.
 func bindConcat(args []*Expr) (*Expr, error) {
-	if !every(args, func(e *Expr) bool { return canCast(e.Type, varchar) }) {
-		return nil, nil
-	}
 	return typed(varchar, convertAll(args, varchar)...), nil
+}
+
+// orOfLists binds a function that is another if it is given a list.
+func orOfLists(op string, bind binder) binder {
+	return func(args []*Expr) (*Expr, error) {
+		if slices.ContainsFunc(args, func(e *Expr) bool { return e.Type.Kind == column.List }) {
+			return Call(op, args...)
+		}
+		return bind(args)
+	}
 }
 
 func bindConcatOperator(args []*Expr) (*Expr, error) {

@@ -71,7 +71,7 @@ func isInstant(k column.Kind) bool   { return k == column.Date || isTimestamp(k)
 // wider returns the type to which both of two types convert without a CAST.
 func wider(a, b column.Type) (column.Type, bool) {
 	if a.Kind == b.Kind && a.Kind.IsNested() && a != b {
-		return widerNested(a, b, Supertype)
+		return widerNested(a, b)
 	}
 	if a.Kind > b.Kind {
 		a, b = b, a
@@ -114,8 +114,8 @@ func Supertype(a, b column.Type) (column.Type, bool) {
 	return wider(a, b)
 }
 
-// widerNested unites two nested types of one kind, with a rule for their parts.
-func widerNested(a, b column.Type, rule func(a, b column.Type) (column.Type, bool)) (column.Type, bool) {
+// widerNested unites two nested types of one kind.
+func widerNested(a, b column.Type) (column.Type, bool) {
 	if a.IsRow() {
 		a, b = b, a
 	}
@@ -130,15 +130,12 @@ func widerNested(a, b column.Type, rule func(a, b column.Type) (column.Type, boo
 			continue
 		}
 		var ok bool
-		if fields[at].Type, ok = rule(fields[at].Type, field.Type); !ok {
+		if fields[at].Type, ok = Supertype(fields[at].Type, field.Type); !ok {
 			return a, false
 		}
 	}
-	switch first := fields[0].Type; a.Kind {
-	case column.List:
-		return column.ListOf(first), true
-	case column.Map:
-		return column.MapOf(first.Fields()[0].Type, first.Fields()[1].Type), true
+	if a.Kind != column.Struct {
+		return a.WithParts(func(int, column.Type) column.Type { return fields[0].Type }), true
 	}
 	return column.StructOf(fields...), true
 }

@@ -139,7 +139,7 @@ func (n Join) Swapped() *Join {
 
 // KeySides returns the left's and the right's side of a term that can be the key of their join.
 func KeySides(term *expr.Expr, left, right Node) (sides [2]*expr.Expr, ok bool) {
-	if term.Op != expr.OpEqual && term.Op != expr.OpNotDistinct || !term.Args[0].Type.IsKey() {
+	if term.Op != expr.OpEqual && term.Op != expr.OpNotDistinct || !term.Args[0].Type.Sortable() {
 		return sides, false
 	}
 	sides = [2]*expr.Expr(term.Args)

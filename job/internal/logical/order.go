@@ -14,7 +14,7 @@ func Ordered(n Node) bool {
 // KeepsOrder reports whether n returns rows in the order of its one input.
 func KeepsOrder(n Node) bool {
 	switch n.(type) {
-	case *Project, *Filter, *Limit, *With:
+	case *Project, *Filter, *Limit, *With, *Unnest:
 		return true
 	}
 	return false
@@ -36,6 +36,8 @@ func ShowOrder(n Node) (Node, []SortKey) {
 	switch n := n.(type) {
 	case *Filter:
 		return NewFilter(input, n.Condition), order
+	case *Unnest:
+		return NewUnnest(input, n.Unnesting), order
 	case *Limit:
 		return NewLimit(input, n.Count, n.Offset), order
 	}

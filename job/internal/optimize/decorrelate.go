@@ -99,6 +99,10 @@ func (u *unnester) unnest(join logical.Join) logical.Node {
 		return logical.NewFilter(u.cross(right), condition)
 	case join.Kind == logical.Left && least > 0 && (condition == nil || condition.Equal(expr.Bool(true))):
 		return u.cross(right)
+	case join.Kind == logical.Left:
+		if padded := keepingEmpty(u.plan, right, condition); padded != nil {
+			return u.cross(padded)
+		}
 	case !join.Kind.ReturnsPairs():
 		right, condition = peel(right, condition)
 	}
@@ -141,6 +145,9 @@ func peel(n logical.Node, condition *expr.Expr) (logical.Node, *expr.Expr) {
 
 // cross returns each left row with each row that n has for it.
 func (u *unnester) cross(n logical.Node) logical.Node {
+	if values, ok := n.(*logical.Values); ok && len(values.Rows) == 1 && len(values.Out) == 0 {
+		return u.left
+	}
 	if !u.isUsedIn(n) {
 		return logical.NewJoin(logical.Inner, u.left, n, nil)
 	}
@@ -153,12 +160,14 @@ func (u *unnester) cross(n logical.Node) logical.Node {
 		input, project := u.cross(n.Input), *n
 		project.Lists = each(n.Lists, func(list []*expr.Expr) []*expr.Expr { return terms(list).substitute(u.local) })
 		return project.Over(input, u.left.Columns())
+	case *logical.Unnest:
+		return logical.NewUnnest(u.cross(n.Input), n.Unnesting)
 	case *logical.Aggregate:
 		if len(n.Keys) == 0 {
 			return u.crossTotals(n)
 		}
 	case *logical.Join:
-		if n = rightAsLeft(n); n.Kind != logical.Full && !u.canPull(n) {
+		if n = rightAsLeft(n); n.Kind != logical.Full && (!u.canPull(n) || u.unnestsOuter(n.Sides[0])) {
 			return joinLike(n, u.cross(n.Sides[0]), n.Sides[1], terms(n.Condition.Conjuncts()).substitute(u.local))
 		}
 	}

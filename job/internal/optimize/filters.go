@@ -56,6 +56,11 @@ func (p pusher) push(n logical.Node, above terms) logical.Node {
 		below, above = above.onKeys(n.Keys)
 	case *logical.Window:
 		below, above = above.onKeys(n.Keys)
+	case *logical.Unnest:
+		below, above = above.divide(func(term *expr.Expr) bool {
+			// A row with an empty list gives no row, and so must not make a condition fail.
+			return logical.Covers(n.Input.Columns(), term) && (n.KeepsEmpty || !term.CanFailOnData())
+		})
 	}
 	n = tree.MapInputs(n, func(input logical.Node) logical.Node { return p.push(input, below) })
 	return logical.NewFilter(n, above.and())

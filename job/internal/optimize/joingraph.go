@@ -77,7 +77,7 @@ func (g *joinGraph) partsOf(e *expr.Expr) (parts partSet) {
 
 // addEquality reports false if the term is no equality of two parts.
 func (g *joinGraph) addEquality(term *expr.Expr) bool {
-	if term.Op != expr.OpEqual && term.Op != expr.OpNotDistinct || !term.Args[0].Type.IsKey() {
+	if term.Op != expr.OpEqual && term.Op != expr.OpNotDistinct || !term.Args[0].Type.Sortable() {
 		return false
 	}
 	a, b := g.partsOf(term.Args[0]), g.partsOf(term.Args[1])

@@ -80,6 +80,13 @@ func addNames(names logical.Names, n logical.Node, tables table.Tables) {
 		for i, value := range n.Lists[0] {
 			name(n.Out[i], "%s", names.Format(value))
 		}
+	case *logical.Unnest:
+		for i, list := range n.Lists {
+			name(n.Elements[i], "unnest(%s)", names[list.ID])
+		}
+		if n.Position.ID != 0 {
+			names[n.Position.ID] = "ordinality"
+		}
 	case *logical.Aggregate:
 		for _, call := range n.Calls {
 			for _, out := range call.Out {

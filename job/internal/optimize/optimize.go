@@ -19,8 +19,8 @@ type rule func(*logical.Plan, table.Tables)
 // rules run in this order.
 func rules() []rule {
 	return slices.Concat([]rule{dropUnseenSorts, shareWithQueries, shareChangingTables}, rulesThatSaveWork, []rule{
-		numberJoins, joinWindowTotals, splitDistinct, pruneColumns, hoistInvariants, limitSorts,
-		limitWindows, nameColumns,
+		numberJoins, joinWindowTotals, splitDistinct, pruneColumns, narrowStructs, hoistInvariants,
+		limitSorts, limitWindows, nameColumns,
 	})
 }
 

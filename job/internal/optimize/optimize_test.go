@@ -55,7 +55,15 @@ func format(plan *logical.Plan) string {
 func formatNode(n logical.Node, names logical.Names) string {
 	switch n := n.(type) {
 	case *logical.Scan:
-		return "scan " + n.Table + names.List(": ", n.Out)
+		line := "scan " + n.Table + names.List(": ", n.Out)
+		for _, c := range n.Out {
+			if c.Type.Kind.IsNested() {
+				line += "; " + c.Type.String()
+			}
+		}
+		return line
+	case *logical.Unnest:
+		return names.List("unnest ", n.Lists) + map[bool]string{true: ", keeping empty lists"}[n.KeepsEmpty]
 	case *logical.Ref:
 		return fmt.Sprint("read result ", n.ID, names.List(": ", n.Out))
 	case *logical.Filter:

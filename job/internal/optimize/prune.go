@@ -77,6 +77,8 @@ func (p pruner) prune(n logical.Node, needed []expr.ID) logical.Node {
 		narrow.Out, n = out, narrow
 	case *logical.Filter:
 		narrow.Out, n = out, narrow
+	case *logical.Unnest:
+		narrow.Out, n = out, narrow
 	case *logical.Sort:
 		narrow.Out, n = out, narrow
 	case *logical.Limit:

@@ -44,6 +44,11 @@ func (u *unnester) pull(n logical.Node) pulled {
 		w := n.Windowing
 		w.Keys = withColumns(keys, w.Keys...)
 		return pulled{logical.NewWindow(p.node, w), p.terms}
+	case *logical.Unnest:
+		if !u.unnestsOuter(n) {
+			p := u.pull(n.Input)
+			return pulled{logical.NewUnnest(p.node, n.Unnesting), p.terms}
+		}
 	case *logical.Limit:
 		return u.pullThroughLimit(n)
 	case *logical.Union:
@@ -91,7 +96,7 @@ func (u *unnester) filtered(p pulled, more terms) pulled {
 
 // equated reads a term that says that a value of inner columns equals one of outer columns.
 func (u *unnester) equated(term *expr.Expr) (inner, outer *expr.Expr, ok bool) {
-	if term.Op != expr.OpEqual && term.Op != expr.OpNotDistinct || !term.Args[0].Type.IsKey() {
+	if term.Op != expr.OpEqual && term.Op != expr.OpNotDistinct || !term.Args[0].Type.Sortable() {
 		return nil, nil, false
 	}
 	inner, outer = term.Args[0], term.Args[1]

@@ -31,7 +31,7 @@ func bound(n Node, in interval) Node {
 		return &bounded
 	case *Project:
 		in.column = n.source(in.column)
-	case *Filter, *Sieve, *BroadcastJoin:
+	case *Filter, *Sieve, *BroadcastJoin, *Unnest:
 	default:
 		return n
 	}

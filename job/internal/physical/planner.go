@@ -187,6 +187,8 @@ func (p *planner) plan(n logical.Node) part {
 		return p.enforce(n, filter)
 	case *logical.Project:
 		return p.enforce(n, &Project{Unary: Unary{inputs[0]}, Result: n.Result, Lists: n.Lists})
+	case *logical.Unnest:
+		return p.enforce(n, &Unnest{Unary: Unary{inputs[0]}, Result: n.Result, Unnesting: n.Unnesting})
 	case *logical.Limit:
 		return p.enforce(n, &Limit{Unary{inputs[0]}, n.Result, n.Span})
 	case *logical.Window:

@@ -75,6 +75,21 @@ func (n Project) source(id expr.ID) expr.ID {
 
 func (Project) describe(describer) string { return "" }
 
+// Unnest repeats each row for the elements of its lists.
+type Unnest struct {
+	Unary
+	takesAnyRows
+	logical.Result
+	logical.Unnesting
+}
+
+// WithInputs implements Node.
+func (n Unnest) WithInputs(inputs ...Node) Node { n.Input = inputs[0]; return &n }
+
+func (n Unnest) provides() properties { return n.Input.provides() }
+
+func (n Unnest) describe(d describer) string { return d.List("unnest ", n.Lists) }
+
 // Limit returns a span of its input's rows, and reads no further.
 type Limit struct {
 	Unary

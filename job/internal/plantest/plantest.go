@@ -18,6 +18,7 @@ import (
 	"github.com/tenon/tenon/job/internal/logical"
 	"github.com/tenon/tenon/job/internal/sql"
 	"github.com/tenon/tenon/job/internal/table"
+	"github.com/tenon/tenon/job/internal/text"
 )
 
 var update = flag.Bool("update", false, "rewrite the plans that the files in testdata expect")
@@ -41,8 +42,8 @@ func Run(t *testing.T, describe func(*testing.T, Case) string) {
 				t.Fatal(err)
 			}
 			cases := strings.Split(strings.TrimSpace(string(data)), "\n\n")
-			for i, text := range cases {
-				input, want, _ := strings.Cut(text, "\n----\n")
+			for i, paragraph := range cases {
+				input, want, _ := strings.Cut(paragraph, "\n----\n")
 				got := strings.TrimSpace(describe(t, parse(t, input)))
 				cases[i] = input + "\n----\n" + got
 				if got != want && !*update {
@@ -101,7 +102,7 @@ func splitUnion(plan *logical.Plan) {
 }
 
 // Tables returns those of a shop. The columns name and note are text, and the others BIGINT.
-// The table accounts is in a database.
+// The table accounts is in a database, and clicks has nested columns.
 func Tables() table.Tables {
 	tables := table.Tables{}
 	add := func(name string, rows int64, columns string) *table.Table {
@@ -126,6 +127,9 @@ func Tables() table.Tables {
 	add("customers", 50_000_000, "id country name")
 	add("countries", 200, "id name")
 	add("accounts", 1_000_000, "id owner balance").Capabilities = table.Capabilities{Connections: 3, ReadOnce: true}
+	clicks := add("clicks", 1_000_000, "id page items")
+	clicks.Columns[1].Type, _ = text.ParseType("STRUCT(url TEXT, title TEXT, device STRUCT(os TEXT, model TEXT))")
+	clicks.Columns[2].Type, _ = text.ParseType("STRUCT(sku TEXT, price DOUBLE)[]")
 	return tables
 }
 

@@ -70,6 +70,9 @@ func (k *block) isOutersAggregate(t *term) bool {
 	}
 	names := t.columnNames()
 	return names != nil && !slices.ContainsFunc(names, func(name *term) bool {
+		if member := k.asMember(name); member != name {
+			name = member.args[0]
+		}
 		if k.find(k.scope, name) != nil {
 			return true
 		}

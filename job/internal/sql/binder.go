@@ -45,8 +45,8 @@ func (b *binder) root(q *query) *logical.Plan {
 	values := slices.Clone(r.values)
 	for i, value := range values {
 		// DuckDB types a bare NULL as INTEGER only here, at the end. An empty CSV column is left to the writers.
-		if value.Type.Kind == column.Null && b.originsOf(value) == nil {
-			values[i] = b.cast(q.Pos.Offset, value, column.Int32.Type())
+		if t := withoutNullType(value.Type); t != value.Type && b.originsOf(value) == nil {
+			values[i] = b.cast(q.Pos.Offset, value, t)
 		}
 	}
 	output := logical.Output{Root: logical.Tree{Node: b.project(r.node, values)}, Fields: uniqueNames(r.names)}

@@ -17,6 +17,8 @@ type clause struct {
 	aliases    int          // how many of the items, from the first, it can use by their aliases
 	grouped    bool         // it sees groups, not rows: aggregates and keys, and no other column
 	windowed   bool         // it may call window functions
+	unnests    *unnests     // nil unless it may call unnest
+	parameters []*expr.Expr // of the lambdas around it, by slot
 }
 
 // bind types a term.
@@ -26,6 +28,7 @@ func (c clause) bind(t *term) *expr.Expr {
 		panic(tooDeep(t.at))
 	}
 	before := c.size
+	t = c.asMember(t)
 	e := c.groupKey(t)
 	if e == nil {
 		e = c.bindForm(t)
@@ -69,12 +72,7 @@ func (c clause) bindForm(t *term) *expr.Expr {
 	case formCase:
 		return c.caseOf(t)
 	case formCast:
-		convert := expr.Cast
-		if t.name == "try_cast" {
-			convert = expr.TryCast
-		}
-		e, err := convert(c.bind(t.args[0]), t.to)
-		return placed(t.at, e, err)
+		return c.castOf(t)
 	case formInterval:
 		e, err := expr.Interval(c.bind(t.args[0]), t.name)
 		return placed(t.at, e, err)
@@ -88,12 +86,27 @@ func (c clause) bindForm(t *term) *expr.Expr {
 		return c.joinExists(t, logical.Mark)
 	case formAny:
 		return c.negate(t, c.anyOf(t))
-	case formRow:
-		panic(misplacedRow(t))
+	case formRow, formMember, formSubscript, formOpenEnd, formNamed, formParameter:
+		return c.nested(t)
+	case formUnnest:
+		return c.unnestValue(t)
+	case formLambda:
+		panic(refuse(t.at, "a function with a lambda takes 2 arguments"))
 	case formQuantifier:
 		panic(refuse(t.at, "ANY, SOME and ALL go directly after a comparison, as in x > ALL (SELECT ...)"))
 	}
 	return c.function(t)
+}
+
+func (c clause) castOf(t *term) *expr.Expr {
+	convert, value := expr.Cast, c.bind(t.args[0])
+	if t.name == "try_cast" {
+		convert = expr.TryCast
+	}
+	e, err := convert(value, t.to)
+	e = placed(t.at, e, err)
+	checkCast(t.at, value.Type, t.to)
+	return e
 }
 
 func (c clause) negate(t *term, e *expr.Expr) *expr.Expr {
@@ -107,7 +120,7 @@ func (c clause) negate(t *term, e *expr.Expr) *expr.Expr {
 var oppositeOps = map[string]string{"is null": expr.OpIsNotNull, "is distinct from": expr.OpNotDistinct}
 
 func (c clause) operator(t *term) *expr.Expr {
-	if t.args[0].form == formRow {
+	if comparesRows(t) {
 		return c.compareRows(t)
 	}
 	switch t.name {

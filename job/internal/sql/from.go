@@ -59,6 +59,8 @@ func (b *binder) plainTable(t *tableRef, outer *clause) source {
 		return *t.bound
 	case t.Values != nil:
 		r = b.valuesList(t.Values, outer)
+	case t.Unnest != nil:
+		r, name = b.unnestSource(t.Pos.Offset, t.Unnest, outer), unnest
 	case t.Series != nil:
 		r, name = b.series(t.Pos.Offset, t.Series), t.Series.Name
 	case t.Chain != nil:

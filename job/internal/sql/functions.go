@@ -17,13 +17,20 @@ var duckDBNames string
 
 // scalarFunctions returns the names of all functions but the aggregates and windows.
 func scalarFunctions() []string {
-	return slices.Concat(expr.Functions(), slices.Sorted(maps.Keys(clockFunctions)), []string{ago})
+	return slices.Concat(expr.Functions(), slices.Sorted(maps.Keys(clockFunctions)),
+		[]string{ago, structPack, "struct_insert", unnest})
 }
 
 var isExprFunction = sync.OnceValue(func() map[string]bool { return wordSet(strings.Join(expr.Functions(), " ")) })
 
 // scalarCall binds a call of a scalar function, and returns nil if there is none of that name.
 func (c clause) scalarCall(t *term) *expr.Expr {
+	switch {
+	case t.name == structPack || t.name == "struct_insert":
+		return c.structCall(t)
+	case len(t.args) == 2 && t.args[1].form == formLambda:
+		return c.lambdaCall(t)
+	}
 	if e := c.clockCall(t); e != nil || !isExprFunction()[t.name] {
 		return e
 	}
@@ -63,4 +70,14 @@ func operatorTerm(t term) *term {
 type positionForm struct {
 	Sought *operand    `parser:"'POSITION' '(' @@"`
 	Text   *expression `parser:"'IN' @@ ')'"`
+}
+
+// inListTerm returns the call that DuckDB makes of value IN list.
+func inListTerm(t term) *term {
+	args := []*term{t.args[1], t.args[0]}
+	contains := newTerm(term{form: formFunction, at: t.at, name: "contains", args: args, call: new(callForm)})
+	if t.negated {
+		return operator(t.at, "not", contains)
+	}
+	return contains
 }

@@ -94,6 +94,7 @@ type tableRef struct {
 	Chain      *joinChain   `parser:"| '(' @@ ')'"`
 	Values     *valuesList  `parser:"| @@"`
 	Series     *seriesCall  `parser:"| @@"`
+	Unnest     *unnestCall  `parser:"| @@"`
 	Name       string       `parser:"| (?! Name ('(' | '.')) @Name)"`
 	Alias      string       `parser:"('AS'? @Name"`
 	Columns    []identifier `parser:"  ('(' @@ (',' @@)* ')')?)?"`
@@ -143,8 +144,9 @@ type link struct {
 	In      []string      `parser:"| (?= 'NOT'? 'IN') @'NOT'? @'IN'"`
 	Query   *query        `parser:"  (Subquery @@ ')'"`
 	Leading *literals     `parser:"  | '(' (@@"`
-	List    []*expression `parser:"    | @@) (',' @@)* ')')"`
-	Infix   []string      `parser:"| (@('AND' | 'OR' | '=' | '==' | '<>' | '!=' | '<' | '<=' | '>' | '>=' | '+' | '-' | '*' | '/' | '//' | '%' | '||' | '&' | '|' | '<<' | '>>' | '^' | '**' | '^@' | '~' | '!~' | 'ESCAPE') | (?= 'AT' 'TIME') @'AT' @'TIME' @'ZONE' | @'IS' @'NOT'? @'DISTINCT' @'FROM' | @'NOT'? (@('BETWEEN' | 'LIKE' | 'ILIKE') | @'SIMILAR' @'TO'))"`
+	List    []*expression `parser:"    | @@) (',' @@)* ')'"`
+	Within  *operand      `parser:"  | @@)"`
+	Infix   []string      `parser:"| (@('AND' | 'OR' | '=' | '==' | '<>' | '!=' | '<' | '<=' | '>' | '>=' | '+' | '-' | '*' | '/' | '//' | '%' | '||' | '&' | '|' | '<<' | '>>' | '^' | '**' | '^@' | '~' | '!~' | '->' | '->>' | '@>' | '<@' | '&&' | 'ESCAPE') | (?= 'AT' 'TIME') @'AT' @'TIME' @'ZONE' | @'IS' @'NOT'? @'DISTINCT' @'FROM' | @'NOT'? (@('BETWEEN' | 'LIKE' | 'ILIKE') | @'SIMILAR' @'TO'))"`
 	Operand *operand      `parser:"  @@)"`
 }
 
@@ -154,9 +156,9 @@ type literals struct {
 }
 
 type operand struct {
-	Prefixes []*prefix   `parser:"@@*"`
-	Primary  *primary    `parser:"@@"`
-	Casts    []*typeName `parser:"('::' @@)*"`
+	Prefixes []*prefix `parser:"@@*"`
+	Primary  *primary  `parser:"@@"`
+	Suffixes []*suffix `parser:"@@*"`
 }
 
 type prefix struct {
@@ -173,6 +175,8 @@ type primary struct {
 	Quantifier string        `parser:"| ((?= ('ANY' | 'SOME' | 'ALL') Subquery) @('ANY' | 'SOME' | 'ALL'))?"`
 	Query      *query        `parser:"  Subquery @@ ')'"`
 	Brackets   []*expression `parser:"| '(' @@ (',' @@)* ')'"`
+	List       *listForm     `parser:"| @@"`
+	Braces     *bracesForm   `parser:"| @@"`
 	Case       *caseForm     `parser:"| @@"`
 	Interval   *intervalForm `parser:"| (?= 'INTERVAL' (String | Number | Param | '(')) @@"`
 	Called     *calledForm   `parser:"| (?= (Name | 'CAST') '(') @@"`
@@ -214,10 +218,13 @@ type typedLiteral struct {
 }
 
 type typeName struct {
-	Pos   lexer.Position
-	Words []string `parser:"@Name @('PRECISION' | 'VARYING')?"`
-	Sizes []string `parser:"('(' @Number (',' @Number)? ')')?"`
-	Zone  []string `parser:"(@('WITH' | 'WITHOUT') @'TIME' @'ZONE')?"`
+	Pos    lexer.Position
+	Fields []*fieldType `parser:"( (?= ('STRUCT' | 'ROW') '(') ('STRUCT' | 'ROW') '(' @@ (',' @@)* ')'"`
+	Entry  []*typeName  `parser:"| (?= 'MAP' '(') 'MAP' '(' @@ (',' @@)* ')'"`
+	Words  []string     `parser:"| @Name @('PRECISION' | 'VARYING')?"`
+	Sizes  []string     `parser:"  ('(' @Number (',' @Number)? ')')?"`
+	Zone   []string     `parser:"  (@('WITH' | 'WITHOUT') @'TIME' @'ZONE')?)"`
+	Lists  []*listType  `parser:"@@*"`
 }
 
 type castForm struct {
@@ -238,15 +245,15 @@ type trimForm struct {
 }
 
 type callForm struct {
-	Name     string        `parser:"@Name '('"`
-	Distinct bool          `parser:"(@'DISTINCT' | 'ALL')?"`
-	Star     bool          `parser:"(@'*'"`
-	Args     []*expression `parser:"  | @@ (',' @@)*)?"`
-	Order    []*sortKey    `parser:"('ORDER' 'BY' @@ (',' @@)*)?"`
-	Nulls    string        `parser:"(@('IGNORE' | 'RESPECT') 'NULLS')? ')'"`
-	Within   []*sortKey    `parser:"((?= 'WITHIN' 'GROUP') 'WITHIN' 'GROUP' '(' 'ORDER' 'BY' @@ (',' @@)* ')')?"`
-	Filter   *expression   `parser:"((?= 'FILTER' '(') 'FILTER' '(' 'WHERE'? @@ ')')?"`
-	Over     *over         `parser:"@@?"`
+	Name     string      `parser:"@Name '('"`
+	Distinct bool        `parser:"(@'DISTINCT' | 'ALL')?"`
+	Star     bool        `parser:"(@'*'"`
+	Args     []*argument `parser:"  | @@ (',' @@)*)?"`
+	Order    []*sortKey  `parser:"('ORDER' 'BY' @@ (',' @@)*)?"`
+	Nulls    string      `parser:"(@('IGNORE' | 'RESPECT') 'NULLS')? ')'"`
+	Within   []*sortKey  `parser:"((?= 'WITHIN' 'GROUP') 'WITHIN' 'GROUP' '(' 'ORDER' 'BY' @@ (',' @@)* ')')?"`
+	Filter   *expression `parser:"((?= 'FILTER' '(') 'FILTER' '(' 'WHERE'? @@ ')')?"`
+	Over     *over       `parser:"@@?"`
 }
 
 func (c *callForm) ignoresNulls() bool { return fold(c.Nulls) == "ignore" }

@@ -121,7 +121,10 @@ func (k *block) same(a, b *term) bool {
 	if a == b {
 		return true
 	}
-	if a.depth != b.depth || !sameName(a.name, b.name) {
+	if a, b = k.asMember(a), k.asMember(b); a.form == formMember && b.form == formMember {
+		return sameName(a.name, b.name) && k.same(a.args[0], b.args[0])
+	}
+	if a.depth != b.depth || !sameName(a.name, b.name) || a.slot != b.slot {
 		return false
 	}
 	k.grow(b.at, 1)

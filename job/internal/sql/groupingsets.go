@@ -95,7 +95,7 @@ func (r *resolver) groupKeys(g *groupBy, e *expression) []int {
 // listed returns the items of (a, (b, c)), and any other expression as it is.
 func (e *expression) listed() []*expression {
 	inner := e.First.Primary.Brackets
-	if inner == nil || e.Links != nil || e.First.Prefixes != nil || e.First.Casts != nil {
+	if inner == nil || e.Links != nil || e.First.Prefixes != nil || e.First.Suffixes != nil {
 		return []*expression{e}
 	}
 	var items []*expression

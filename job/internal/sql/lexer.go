@@ -23,9 +23,9 @@ const (
 
 var (
 	numberPattern = regexp.MustCompile(`^(\d+(_\d+)*(\.(\d+(_\d+)*)?)?|\.\d+(_\d+)*)([eE][-+]?\d+)?`)
-	longSymbols   = wordSet(`<= >= <> != == || // :: := -> => ** << >> !~ ^@ ~~ ~*`)
+	longSymbols   = wordSet(`<= >= <> != == || // :: := -> => ** << >> !~ ^@ ~~ ~* @> <@ &&`)
 	// A comma before one of these, or before the end, is a trailing one.
-	listEnds = wordSet(`) ; from where group having window qualify order limit offset fetch union except intersect`)
+	listEnds = wordSet(`) ] } ; from where group having window qualify order limit offset fetch union except intersect`)
 	// After a query in brackets, these show that the brackets around it hold a query too, and not an expression.
 	queryGoesOn = wordSet(`) union except intersect order limit offset fetch`)
 	queryStarts = wordSet(`select with from pivot pivot_wider unpivot pivot_longer`)
@@ -147,6 +147,9 @@ func scanToken(query string, at int) (kind lexer.TokenType, length int) {
 		}
 		return tokenName, length
 	}
+	if strings.HasPrefix(rest, "->>") {
+		return tokenSymbol, len("->>")
+	}
 	if len(rest) > 1 && longSymbols[rest[:2]] {
 		return tokenSymbol, 2
 	}
@@ -195,7 +198,7 @@ func markSubqueries(tokens []lexer.Token) {
 			continue
 		}
 		switch word := fold(token.Value); {
-		case word == "(" || word == "case":
+		case word == "(" || word == "[" || word == "{" || word == "case":
 			open = append(open, i)
 			if len(open) > maxNesting {
 				panic(refuse(token.Pos.Offset, "the query is nested more than %d deep", maxNesting))
@@ -204,7 +207,7 @@ func markSubqueries(tokens []lexer.Token) {
 				tokens[i].Type = tokenSubquery
 			}
 		case len(open) == 0:
-		case word == "end" && tokens[open[len(open)-1]].Value != "(":
+		case closes(word, fold(tokens[open[len(open)-1]].Value)):
 			open = open[:len(open)-1]
 		case word == ")":
 			start := open[len(open)-1]
@@ -215,6 +218,10 @@ func markSubqueries(tokens []lexer.Token) {
 			}
 		}
 	}
+}
+
+func closes(word, opening string) bool {
+	return word == "end" && opening == "case" || word == "]" && opening == "[" || word == "}" && opening == "{"
 }
 
 // startsQuery is given tokens that end with EOF.

@@ -24,7 +24,7 @@ const (
 var aggregateAliases = map[string]string{
 	"mean": "avg", "stddev": "stddev_samp", "variance": "var_samp", "countif": "count_if", "quantile": discrete,
 	"argmin": "arg_min", "min_by": "arg_min", "argmax": "arg_max", "max_by": "arg_max", "arbitrary": "first",
-	"group_concat": "string_agg", "listagg": "string_agg",
+	"group_concat": "string_agg", "listagg": "string_agg", "array_agg": "list",
 }
 
 // lowerings has the aggregates that are not simply those of the package aggregate. It is filled by init because they
@@ -41,6 +41,8 @@ func init() {
 		"regr_count":            aggregateCall.countPairs,
 		"approx_count_distinct": aggregateCall.estimateDistinct,
 		"string_agg":            aggregateCall.concatenate,
+		"list":                  aggregateCall.collect,
+		"histogram":             aggregateCall.histogram,
 
 		minimum:         extreme(minimum, valueAtLeast),
 		maximum:         extreme(maximum, valueAtGreatest),
@@ -144,6 +146,17 @@ func (a aggregateCall) concatenate() *expr.Expr {
 		return a.use("string_agg", expr.NullOf(column.Text.Type()))
 	}
 	return a.use("string_agg", a.args[0])
+}
+
+func (a aggregateCall) collect() *expr.Expr {
+	a.takes(1)
+	return a.use("list", a.call(a.term.at, "list_value", a.args[0]))
+}
+
+func (a aggregateCall) histogram() *expr.Expr {
+	a.takes(1)
+	a.order, a.rowOrder = nil, func() []orderKey { return nil }
+	return a.use("histogram", a.args[0])
 }
 
 func (a aggregateCall) setting(e *expr.Expr, t column.Type, what string) column.Scalar {

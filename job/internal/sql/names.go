@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/text"
 )
 
 // uniqueNames gives each repeat of a name, in any letter case, the suffix that DuckDB gives it.
@@ -70,7 +71,7 @@ func (b *binder) spell(t *term) string {
 		}
 		return strings.Join(parts, " ") + " ELSE " + b.spell(t.args[len(t.args)-1]) + " END"
 	case formCast:
-		return strings.ToUpper(t.name) + "(" + b.spell(t.args[0]) + " AS " + spellType(t.to, t.toName) + ")"
+		return strings.ToUpper(t.name) + "(" + b.spell(t.args[0]) + " AS " + t.toName.format(spellType) + ")"
 	case formInterval:
 		return spellInterval(b.spell(t.args[0]), t.name)
 	case formScalar:
@@ -80,6 +81,8 @@ func (b *binder) spell(t *term) string {
 	case formAny:
 		return spellNot(t.negated, "("+b.spell(t.args[0])+" "+strings.Replace(t.name, "<>", "!=", 1)+" ANY("+
 			b.spellQuery(t.query)+"))")
+	case formMember, formSubscript, formOpenEnd, formNamed, formLambda, formParameter:
+		return b.spellNested(t)
 	}
 	return b.spellCall(t)
 }
@@ -112,9 +115,12 @@ func spellNumber(digits string) string {
 	return strconv.FormatFloat(value, 'f', -1, 64)
 }
 
-func spellType(t column.Type, written *typeName) string {
+func spellType(written *typeName) string {
+	t, _ := text.ParseType(written.plain()) // The resolver has checked it.
 	word, name := fold(written.Words[0]), t.String()
 	switch {
+	case t.JSON:
+		name = written.Words[0]
 	case word == "hugeint":
 		name = "HUGEINT"
 	case t.Kind == column.Decimal || t.Kind == column.Text:
@@ -208,7 +214,9 @@ func (b *binder) spellExpression(e *expression) string { return b.spell(e.term) 
 func (b *binder) spellCall(t *term) string {
 	name, args := quoteName(t.name), spellEach(t.args, ", ", b.spell)
 	switch {
-	case t.call == nil:
+	case t.isArray:
+		return "(ARRAY[" + args + "])"
+	case t.call == nil, t.name == "row":
 		return "main." + name + "(" + args + ")"
 	case t.name == "coalesce":
 		name = "COALESCE"
@@ -221,6 +229,8 @@ func (b *binder) spellCall(t *term) string {
 	}
 	if t.call.Over != nil {
 		name = t.name
+	} else if sorted, ok := b.spellSortedList(t, args); ok {
+		return sorted
 	}
 	if order := spellIf(" ORDER BY ", spellEach(t.call.Order, ", ", b.spellSortKey)); args == "" && order != "" {
 		args = ") WITHIN GROUP (" + order

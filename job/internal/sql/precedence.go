@@ -13,6 +13,7 @@ const (
 	levelIs
 	levelComparison
 	levelMatch
+	levelArrow
 	levelConcat
 	levelSum
 	levelProduct
@@ -31,6 +32,7 @@ var levels = map[string]int{
 	"*": levelProduct, "/": levelProduct, "//": levelProduct, "%": levelProduct,
 	"&": levelConcat, "|": levelConcat, "<<": levelConcat, ">>": levelConcat, "^@": levelConcat,
 	"~": levelConcat, "!~": levelConcat, "similar to": levelMatch,
+	"->": levelArrow, "->>": levelArrow, "@>": levelConcat, "<@": levelConcat, "&&": levelConcat,
 	"^": levelPower, "**": levelPower, "at time zone": levelZone,
 }
 
@@ -91,8 +93,8 @@ func (c *climber) climb(first *operand, prefixes []*prefix, level int) *term {
 func (c *climber) prefixed(o *operand, prefixes []*prefix) *term {
 	if len(prefixes) == 0 {
 		t := c.primary(o.Primary)
-		for _, to := range o.Casts {
-			t = cast(to.Pos.Offset, "cast", t, to)
+		for _, s := range o.Suffixes {
+			t = c.suffixed(t, s)
 		}
 		return t
 	}
@@ -118,9 +120,16 @@ func (c *climber) prefixed(o *operand, prefixes []*prefix) *term {
 func (c *climber) extend(left *term, name string, negated bool) *term {
 	l := c.links[0]
 	t := term{form: formOperator, at: l.Pos.Offset, name: name, negated: negated, args: []*term{left}}
-	if l.Operand != nil {
+	switch {
+	case name == "->>": // It takes less on its right than on its left.
+		t.args = append(t.args, c.take(levelConcat+1))
+	case l.Operand != nil:
 		t.args = append(t.args, c.take(levels[name]+1))
-	} else {
+	case l.Within != nil:
+		c.links = c.links[1:]
+		t.args = append(t.args, c.prefixed(l.Within, l.Within.Prefixes))
+		return inListTerm(t)
+	default:
 		c.links = c.links[1:]
 	}
 	switch name {

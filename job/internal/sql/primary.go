@@ -30,6 +30,10 @@ func (r *resolver) primary(p *primary) *term {
 		return newTerm(term{form: formRow, at: at, name: "row", args: r.expressions(p.Brackets...)})
 	case p.Brackets != nil:
 		return r.expression(p.Brackets[0])
+	case p.List != nil:
+		return r.list(at, p.List)
+	case p.Braces != nil:
+		return r.braces(at, p.Braces)
 	case p.Case != nil:
 		return r.caseTerm(at, p.Case)
 	case p.Interval != nil:
@@ -40,7 +44,7 @@ func (r *resolver) primary(p *primary) *term {
 	case p.Typed != nil:
 		return cast(at, "cast", stringTerm(at, unquote(p.Typed.Value)), p.Typed.Type)
 	}
-	return p.Column.term()
+	return r.name(p.Column)
 }
 
 func stringTerm(at int, value string) *term {
@@ -50,7 +54,7 @@ func stringTerm(at int, value string) *term {
 func (c *columnName) term() *term {
 	t := term{form: formColumn, at: c.Pos.Offset, name: unquote(c.Parts[len(c.Parts)-1])}
 	if len(c.Parts) > 2 {
-		panic(refuse(t.at, "write a column as name or table.name; schemas and the fields of structs are not supported"))
+		panic(refuse(t.at, "write a column as name or table.name here"))
 	}
 	if len(c.Parts) == 2 {
 		t.table = unquote(c.Parts[0])
@@ -73,12 +77,7 @@ func singular(word string) string {
 }
 
 func cast(at int, op string, value *term, to *typeName) *term {
-	name := strings.Join(to.Words, " ")
-	if to.Sizes != nil {
-		name += "(" + strings.Join(to.Sizes, ", ") + ")"
-	}
-	name = strings.Join(slices.Concat([]string{unquote(name)}, to.Zone), " ")
-	t, err := text.ParseType(name)
+	t, err := text.ParseType(to.format((*typeName).plain))
 	if err != nil {
 		panic(refuse(to.Pos.Offset, "%v", err))
 	}
@@ -105,9 +104,7 @@ func (r *resolver) caseTerm(at int, c *caseForm) *term {
 
 // called makes the term of anything that is written as a name and brackets.
 func (r *resolver) called(at int, c *calledForm) *term {
-	function := func(name string, args ...*term) *term {
-		return newTerm(term{form: formFunction, at: at, name: name, args: args})
-	}
+	function := func(name string, args ...*term) *term { return functionTerm(at, name, args...) }
 	switch {
 	case c.Exists != nil:
 		r.query(c.Exists)
@@ -129,7 +126,8 @@ func (r *resolver) called(at int, c *calledForm) *term {
 }
 
 func (r *resolver) call(at int, c *callForm) *term {
-	t := term{form: formFunction, at: at, name: fold(unquote(c.Name)), args: r.expressions(c.Args...), call: c}
+	t := term{form: formFunction, at: at, name: fold(unquote(c.Name)), call: c}
+	t.args = r.arguments(t.name, c.Args)
 	if c.Within != nil {
 		t.name, c.Order = withinGroup(t), c.Within
 	}
@@ -140,6 +138,8 @@ func (r *resolver) call(at int, c *callForm) *term {
 		t.form, others = formWindow, append(others, r.over(c.Over)...)
 	case isAggregateFunction(t.name):
 		t.form = formAggregate
+	case isUnnest(t.name):
+		t.form = formUnnest
 	case isVolatile(t.name):
 		t.form = formVolatile
 	case t.name == "if" && len(t.args) == 3:

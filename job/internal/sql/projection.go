@@ -35,7 +35,7 @@ func (x *extension) addKey(b *binder, at int, use string, e *expr.Expr) logical.
 }
 
 func checkKey(at int, use string, e *expr.Expr) {
-	if !e.Type.IsKey() {
+	if !e.Type.Sortable() {
 		panic(refuse(at, "%s is not supported for values of type %s", use, e.Type))
 	}
 }

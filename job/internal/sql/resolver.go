@@ -8,6 +8,8 @@ type resolver struct {
 	windows []*namedWindow // of the SELECT that is being read
 	tables  []string
 	depth   int // of the operators being read
+
+	parameters []string // of the lambdas being read, by slot
 }
 
 func (r *resolver) query(q *query) {
@@ -129,6 +131,8 @@ func (r *resolver) table(t *tableRef) {
 		r.joinChain(t.Chain)
 	case t.Values != nil:
 		r.values(t.Values)
+	case t.Unnest != nil:
+		r.expression(t.Unnest.List)
 	case t.Series != nil:
 		r.expressions(t.Series.Args...)
 	default:

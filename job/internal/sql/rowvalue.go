@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"slices"
+
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/expr"
 )
@@ -11,10 +13,15 @@ func rowKey(values []*expr.Expr) *expr.Expr {
 	return expr.OrderKey(values, make([]column.Order, len(values)))
 }
 
-// compareRows binds an operator whose first operand is a row, such as (a, b).
+// comparesRows reports whether an operator compares rows that are all written out, such as (a, b).
+func comparesRows(t *term) bool {
+	_, compares := comparesByOrder[t.name]
+	return compares && !slices.ContainsFunc(t.args, func(arg *term) bool { return arg.form != formRow })
+}
+
 func (c clause) compareRows(t *term) *expr.Expr {
 	rows := each(t.args, func(arg *term) rows {
-		if arg.form != formRow || len(arg.args) != len(t.args[0].args) {
+		if len(arg.args) != len(t.args[0].args) {
 			panic(refuse(arg.at, "a row of %d values can be compared only with another", len(t.args[0].args)))
 		}
 		return rows{values: c.bindEach(arg.args)}
@@ -26,16 +33,13 @@ func (c clause) compareRows(t *term) *expr.Expr {
 		}
 		return c.call(t.at, expr.OpAnd, conjuncts...)
 	}
-	byOrder, compares := comparesByOrder[t.name]
-	if !compares {
-		panic(misplacedRow(t.args[0]))
-	}
+	byOrder := comparesByOrder[t.name]
 	c.uniteColumns(rows, func(i int, values []*expr.Expr) []*expr.Expr {
 		united, err := expr.Unify(c.compared(t.at, byOrder, values)...)
 		if err != nil {
 			panic(refuse(t.at, "value %d of these rows: %v", i+1, err))
 		}
-		if !united[0].Type.IsKey() {
+		if !united[0].Type.Sortable() {
 			panic(refuse(t.at, "rows with values of type %s can't be compared", united[0].Type))
 		}
 		return united
@@ -45,8 +49,4 @@ func (c clause) compareRows(t *term) *expr.Expr {
 		keys[i] = rowKey(row.values)
 	}
 	return c.call(t.at, t.name, keys...)
-}
-
-func misplacedRow(t *term) refusal {
-	return refuse(t.at, "a row such as (a, b) is supported only in comparisons, IN and count")
 }

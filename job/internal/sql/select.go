@@ -42,10 +42,8 @@ func (b *binder) selection(q *query, outer *clause) relation {
 	k.group(s, q.Order)
 
 	result := clause{block: k, name: "SELECT", subqueries: &k.results, grouped: k.grouping != nil, windowed: true}
-	for i := range k.items {
-		result.aliases = i
-		k.items[i].value = settle(result.bind(k.items[i].term))
-	}
+	result.unnests = new(unnests)
+	result.bindItems()
 	result.aliases = len(k.items)
 	var having, qualify *expr.Expr
 	if s.Having != nil {
@@ -58,7 +56,9 @@ func (b *binder) selection(q *query, outer *clause) relation {
 		}.condition(s.Having.term)
 	}
 	if s.Qualify != nil {
-		qualify = result.condition(s.Qualify.term)
+		perRow := result
+		perRow.name, perRow.unnests = "QUALIFY", nil
+		qualify = perRow.condition(s.Qualify.term)
 		if !k.windows.used {
 			panic(refuse(s.Qualify.term.at,
 				"QUALIFY needs a window function, here or in the select list; use WHERE or HAVING"))
@@ -72,6 +72,8 @@ func (b *binder) selection(q *query, outer *clause) relation {
 	}
 	node = logical.NewFilter(k.groups.over(node), having)
 	node = logical.NewFilter(k.results.over(k.windows.over(node)), qualify)
+	result.unnests.checkJoins(s.Pos.Offset, k.results)
+	node = result.unnests.over(node)
 	b.grow(s.Pos.Offset, len(node.Columns()))
 	return k.finish(k.distinctOn(node, distinctOn, order), order, s.Distinct && s.On == nil, q.Limits)
 }
@@ -90,7 +92,7 @@ func (k *block) listItems(s *selection) {
 		case it.aliased:
 		case f != nil && f.value.Op == expr.OpColumn:
 			it.name = f.name
-		case it.term.form == formColumn:
+		case it.term.form == formColumn || it.term.dotted:
 			it.name = it.term.name
 		default:
 			it.name = k.spell(it.term)

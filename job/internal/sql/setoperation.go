@@ -122,7 +122,7 @@ func each[T, U any](items []T, convert func(T) U) []U {
 // unite gives the values of one column one type. Unlike a comparison, it turns anything into text.
 func (b *binder) unite(u *union, name string, values []*expr.Expr) []*expr.Expr {
 	at := u.Pos.Offset
-	if slices.ContainsFunc(values, isText) {
+	if slices.ContainsFunc(values, isText) && !slices.ContainsFunc(values, isJSON) {
 		return each(values, func(e *expr.Expr) *expr.Expr {
 			if !isText(e) && e.Type.Kind != column.Null {
 				b.readAsText(e)
@@ -134,7 +134,7 @@ func (b *binder) unite(u *union, name string, values []*expr.Expr) []*expr.Expr 
 	switch {
 	case err != nil:
 		panic(refuse(at, "%s, column %q: %v", u.name(), name, err))
-	case united[0].Type.IsKey():
+	case united[0].Type.Sortable():
 	case u.name() != "UNION":
 		panic(refuse(at, "%s is not supported for values of type %s", u.name(), united[0].Type))
 	case !u.All:

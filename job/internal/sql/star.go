@@ -54,7 +54,11 @@ func (i identifier) term() *term {
 func (k *block) starItems(st *star) []item {
 	at := st.Pos.Offset
 	k.search(at, len(k.scope.qualified)*(1+len(st.Exclude)+len(st.Replace)+len(st.Rename)))
-	fields := k.scope.expand(st)
+	from := k.scope
+	if parts := k.fieldsOfStruct(st); parts != nil {
+		from.qualified = parts
+	}
+	fields := from.expand(st)
 	k.grow(at, len(fields))
 	items := each(fields, func(f *field) item { return item{term: fieldTerm(at, f), name: f.name} })
 	standsFor := func(t *term) func(item) bool {

@@ -25,6 +25,13 @@ const (
 	formAny                    // the comparison, which for IN is =; the value that is compared with a subquery's
 	formRow                    // row; the values
 	formQuantifier             // any or all, with a subquery, until it meets its comparison
+	formMember                 // the name of a field or a key; the value that has it
+	formSubscript              // no name; the value, and an index or the bounds and step of a slice
+	formOpenEnd                // a bound that a slice leaves out
+	formNamed                  // the name of an argument; its value
+	formLambda                 // -> if it is written so; the body
+	formParameter              // the name of a lambda's parameter
+	formUnnest                 // the function; its arguments
 )
 
 // term is an expression before it has a type.
@@ -41,6 +48,12 @@ type term struct {
 	toName  *typeName
 	call    *callForm // of an aggregate or a window function, and of a function written as a plain call
 	query   *query    // of a subquery
+	dotted  bool      // of formMember: see memberTerm
+	isArray bool      // of a list that is written ARRAY[...]
+
+	parameters []string // of a lambda
+	slot       int      // of a parameter, or of a lambda's first: two for each lambda around it
+
 	depth   int
 	holding holding
 }
@@ -51,7 +64,7 @@ type holding uint32
 const (
 	subqueries holding = 1<<formScalar | 1<<formExists | 1<<formAny
 	// variable is what makes a term more than a constant.
-	variable = 1<<formColumn | 1<<formField | 1<<formVolatile | subqueries
+	variable = 1<<formColumn | 1<<formField | 1<<formVolatile | 1<<formUnnest | subqueries
 )
 
 func (h holding) has(f form) bool { return h&(1<<f) != 0 }

@@ -59,7 +59,7 @@ func (b *binder) callWithText(at int, op string, args []*expr.Expr) *expr.Expr {
 	}
 	var guessed []int
 	for i, arg := range args {
-		if !isText(arg) && b.originsOf(arg) != nil {
+		if !isText(arg) && !arg.Type.Kind.IsNested() && b.originsOf(arg) != nil {
 			guessed = append(guessed, i)
 		}
 	}
@@ -89,6 +89,8 @@ func wantsText(op string, args []*expr.Expr) bool {
 }
 
 func isText(e *expr.Expr) bool { return e.Type.Kind == column.Text }
+
+func isJSON(e *expr.Expr) bool { return e.Type.JSON }
 
 func (b *binder) readAsText(e *expr.Expr) {
 	for _, o := range b.originsOf(e) {

@@ -7,13 +7,12 @@ import (
 )
 
 const (
-	noNested    = "lists, structs and subscripts are not supported"
-	noSamples   = "sampling is not supported"
-	noFiles     = "FROM takes the plain name of one of the job's tables, not a file, a schema, or a function but range"
+	noSamples = "sampling is not supported"
+	noFiles   = "FROM takes the plain name of one of the job's tables, not a file, a schema, or a function but range " +
+		"and unnest"
 	noPatterns  = "GLOB, ~~ and ~* are not supported; use LIKE or regexp_matches"
-	noAny       = "ANY, SOME and ALL take a subquery; for a list of values, use IN"
+	noAny       = "ANY, SOME and ALL take a subquery; for a list, use IN or list_filter"
 	noNullSkips = "IGNORE NULLS and RESPECT NULLS go inside the brackets, as in lag(x IGNORE NULLS)"
-	noLambdas   = "lambdas and JSON operators are not supported"
 )
 
 // unsupported names well-known SQL by the token at which parsing stops: "b" is that token, "a b" gives the one before
@@ -29,13 +28,14 @@ var unsupported = map[string]string{
 	"tablesample": noSamples, "using sample": noSamples,
 	"any": noAny, "some": noAny, "all (": noAny,
 	"using key": "USING KEY is not supported",
-	"[":         noNested, "{": noNested, "array": noNested,
-	"~~": noPatterns, "~*": noPatterns, "glob": noPatterns,
+	"array _":   "write a list as [1, 2]; for ARRAY(query), use (SELECT list(...) FROM ...)",
+	"for":       "list comprehensions and FOR are not supported; use list_transform and list_filter",
+	"~~":        noPatterns, "~*": noPatterns, "glob": noPatterns,
 	"ignore nulls": noNullSkips, "respect nulls": noNullSkips,
-	"->": noLambdas, "lambda": noLambdas,
-	"`":   `names go in double quotes, as in "my column"`,
-	"?":   "write a param as $name",
-	"; _": "a query is one statement",
+	"lambda": "a lambda goes in list_transform or list_filter, as in list_filter(list, lambda x: x > 0)",
+	"`":      `names go in double quotes, as in "my column"`,
+	"?":      "write a param as $name",
+	"; _":    "a query is one statement",
 }
 
 // syntaxError explains why the parser stopped at an offset.

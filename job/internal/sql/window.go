@@ -66,6 +66,7 @@ func (c clause) windowCall(t *term) *expr.Expr {
 		panic(refuse(t.at, "window functions are not allowed in %s; to filter on one, use QUALIFY", c.name))
 	}
 	c.name, c.windowed, c.subqueries, c.windows.used = "another window function", false, &c.groups, true
+	c.unnests, c.parameters = nil, nil
 	w, written := windowCall{clause: c, term: t}, t.call.Over.Window
 	for _, e := range written.Partition {
 		c.search(t.at, len(w.keys))

@@ -98,7 +98,7 @@ func (b *binder) unseen(at int, r recursion, step logical.Node) logical.Node {
 	seen := b.previous(r, true)
 	var conjuncts []*expr.Expr
 	for i, c := range step.Columns() {
-		if !c.Type.IsKey() {
+		if !c.Type.Sortable() {
 			panic(refuse(at, "UNION is not supported for values of type %s; use UNION ALL", c.Type))
 		}
 		conjuncts = append(conjuncts, b.call(at, expr.OpNotDistinct, c.Expr(), seen.values[i]))
