@@ -52,7 +52,7 @@ select (select max(c) from u where c = b), (select to_days(t.aa) from u where c 
 select * from t, lateral (select b + 1) x(y), (select y, c from u where c > b order by c limit 2) left join lateral (select y + c as z) on true
 select * from t asof left join u using (aa) asof join u v on t.b = v.aa and t.year < v.c
 with recursive r(x, y) as (select 1::tinyint, null union all select x + 1.5, b from r, t where x < 4) select * from r
-select [aa, 1][1:-1][:2:1][:-:-1], array[s][1][2:], {a: aa, 'b': [s]}.b[1], map {1: s}[aa], (aa, s) from t
+select [aa, 1][1:-1][:2:1][:-:-1], array[s][1][2:], {a: aa, 'b': [s]}.b[1], map {1: s}[aa], (aa, s)[2] from t
 select [aa]::bigint array, {a: s}::struct(a json, b map(text, decimal(4, 1)[])[]), aa not in [1], [1] && [aa] from t
-select list_transform([aa], lambda x, i: list_filter([x], y -> y > i)), struct_pack(k := s)->>'k', s->'a'->0 from t
+select list_transform([aa], lambda x, i: list_filter([x], lambda y: y > i)), struct_pack(k := s)->>'k', s->'a'->0 from t
 select unnest([[aa]], recursive := true), u.* from t left join unnest([aa]) with ordinality u(x, n) on true
