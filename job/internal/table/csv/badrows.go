@@ -6,14 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode/utf8"
+
+	"github.com/tenon/tenon/job/internal/table/textfile"
 )
-
-// maxFaultText is how much of a bad row is kept.
-const maxFaultText = 1000
-
-const encodingRemedy = "set `encoding` to the file's character set, such as windows-1252"
 
 // rejection is a bad row of the current tile.
 type rejection struct {
@@ -23,7 +18,7 @@ type rejection struct {
 
 // sift returns the indexed records that are rows of the table, and rejects those whose form is wrong.
 func (s *Scanner) sift() []record {
-	validText := firstInvalid(s.data[:s.end], s.layout.Transcoded) < 0
+	validText := textfile.FirstInvalid(s.data[:s.end], s.layout.Transcoded) < 0
 	clean := validText && len(s.malformed) == 0 && len(s.comment) == 0
 	rows := s.records[:0]
 	for _, row := range s.records {
@@ -66,8 +61,9 @@ func (r *reader) classify(row record) (isData bool, oddity Oddities) {
 func (r *reader) flaw(row record, validText bool) string {
 	line := r.text(row)
 	if !validText {
-		if at := firstInvalid(line, r.layout.Transcoded); at >= 0 {
-			return fmt.Sprintf("column %d is not valid text: %s", r.fieldAt(row, r.start(row)+at)+1, encodingRemedy)
+		if at := textfile.FirstInvalid(line, r.layout.Transcoded); at >= 0 {
+			field := r.fieldAt(row, r.start(row)+at)
+			return fmt.Sprintf("column %d is not valid text: %s", field+1, textfile.EncodingRemedy)
 		}
 	}
 	if at, found := r.firstMalformed(row); found {
@@ -125,23 +121,6 @@ func (x *index) isTooWide(row record) bool {
 	return extra > 1 || extra == 1 && (!x.layout.Trailing || len(trimSpaces(x.raw(row, x.layout.Width))) > 0)
 }
 
-// firstInvalid returns where text stops being valid, or -1. In transcoded text, U+FFFD stands for invalid bytes.
-func firstInvalid(text []byte, transcoded bool) int {
-	if transcoded {
-		return bytes.Index(text, []byte(string(utf8.RuneError)))
-	}
-	if utf8.Valid(text) {
-		return -1
-	}
-	for at := 0; ; {
-		r, size := utf8.DecodeRune(text[at:])
-		if r == utf8.RuneError && size == 1 {
-			return at
-		}
-		at += size
-	}
-}
-
 // countLinesAndFaults adds the current tile to the report.
 func (s *Scanner) countLinesAndFaults() error {
 	slices.SortFunc(s.rejected, func(a, b rejection) int { return int(a.row.first) - int(b.row.first) })
@@ -149,24 +128,10 @@ func (s *Scanner) countLinesAndFaults() error {
 	for _, bad := range s.rejected {
 		s.report.Lines += countLines(s.data[counted:s.start(bad.row)])
 		counted = s.start(bad.row)
-		if len(s.report.Faults) < maxFaults {
-			s.report.Faults = append(s.report.Faults, Fault{
-				s.report.Lines, bad.reason, excerpt(s.text(bad.row), maxFaultText),
-			})
-		}
-		s.report.BadRows++
-		if s.report.BadRows > s.options.MaxBadRows {
-			return errTooManyBadRows
+		if err := s.report.Reject(s.text(bad.row), bad.reason, s.options.MaxBadRows); err != nil {
+			return err
 		}
 	}
 	s.report.Lines += countLines(s.data[counted:s.end])
 	return nil
-}
-
-// excerpt returns the start of some text, fit for a message.
-func excerpt(text []byte, limit int) string {
-	if len(text) > limit {
-		return excerpt(text[:limit], limit) + "..."
-	}
-	return strings.ToValidUTF8(string(text), string(utf8.RuneError))
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/table/textfile"
 )
 
 // shapes make one field each.
@@ -52,7 +53,7 @@ func eachShape(b *testing.B, run func(b *testing.B, scan func(column.Emit))) {
 			b.SetBytes(source.Size)
 			b.ReportAllocs()
 			run(b, func(emit column.Emit) {
-				if report, err := s.Scan(source, head.Layout, Span{To: source.Size}, columns, emit); err != nil ||
+				if report, err := s.Scan(source, head.Layout, textfile.Span{To: source.Size}, columns, emit); err != nil ||
 					report.Stopped || report.Misfits != nil {
 					b.Fatal(report, err)
 				}
@@ -81,7 +82,8 @@ func BenchmarkWrite(b *testing.B) {
 			batches = append(batches, kept)
 			return nil
 		})
-		encoder, file := NewEncoder(nil, WriteOptions{}, 1<<20), NewFile(io.Discard, nil, WriteOptions{})
+		encoding, _ := NewEncoding(nil, WriteOptions{}, "")
+		encoder, file := encoding.NewEncoder(1<<20), encoding.NewWriter(io.Discard, nil)
 		for b.Loop() {
 			for _, batch := range batches {
 				if encoder.Append(batch) != nil || file.Add(encoder) != nil {

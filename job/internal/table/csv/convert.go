@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/table/textfile"
 	"github.com/tenon/tenon/job/internal/text"
 )
 
@@ -116,7 +117,7 @@ func (c *converter) float64(value []byte) (float64, bool) {
 // shortFraction reads the commonest numbers, such as -12.50, in one pass.
 func shortFraction(value []byte, point byte) (float64, bool) {
 	digits := unsigned(value)
-	if len(digits) == 0 || len(digits) > sureDigits || digits[0] == '0' && len(digits) > 1 && digits[1] != point {
+	if len(digits) == 0 || len(digits) > textfile.SureDigits || digits[0] == '0' && len(digits) > 1 && digits[1] != point {
 		return 0, false
 	}
 	n, decimals := int64(0), 0
@@ -261,5 +262,5 @@ func (c *converter) explain(row record) string {
 	case formats != nil:
 		remedy = adviseFormat(formats)
 	}
-	return fmt.Sprintf("column %q: %q is not an exact %s: %s", c.Name, excerpt(value, 60), c.Type, remedy)
+	return fmt.Sprintf("column %q: %q is not an exact %s: %s", c.Name, textfile.Excerpt(value, 60), c.Type, remedy)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/table/textfile"
 )
 
 // slack is the capacity that a feed keeps beyond its text, so that a short field can be loaded at a fixed size.
@@ -31,7 +32,7 @@ type feed struct {
 	ended    bool
 	grown    bool // lines has become long, and is not yet indexed
 	// memory is that of the buffer and of what is made of it: unescaped values, and a batch. fields is the index's.
-	memory, fields reservation
+	memory, fields textfile.Reservation
 }
 
 func (f *feed) open(r io.Reader, offset int64, readSize int) {
@@ -74,7 +75,7 @@ func (f *feed) read(size int) error {
 	full := len(f.buffer) + size
 	if cap(f.buffer) < full+1+slack {
 		capacity := full + min(size/8, tileSize) + 1 + slack
-		if err := f.memory.grow(textCopies * capacity); err != nil {
+		if err := f.memory.Grow(textCopies * capacity); err != nil {
 			return err
 		}
 		f.buffer = append(make([]byte, 0, capacity), f.buffer...)
@@ -90,7 +91,7 @@ func (f *feed) read(size int) error {
 			return nil
 		}
 		if err != nil {
-			return streamError(err)
+			return textfile.StreamError(err)
 		}
 	}
 	return nil
@@ -137,7 +138,7 @@ func (f *feed) makeRoomForFields(delimiter string) error {
 	}
 	f.grown = false
 	const bytesPerField = 9
-	return f.fields.grow(bytesPerField * bytes.Count(f.lines(), []byte(delimiter)))
+	return f.fields.Grow(bytesPerField * bytes.Count(f.lines(), []byte(delimiter)))
 }
 
 // openRecordError says why the last record of a stream has no end.

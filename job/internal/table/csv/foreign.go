@@ -38,7 +38,11 @@ func (d *Dialect) refuseForeign(start []byte) error {
 	if name == "" {
 		return nil
 	}
-	return fault.Invalidf("this is not CSV, but %s: convert it to CSV, or leave it out with a pattern in `url`", name)
+	advice := "convert it to CSV"
+	if name == "JSON" {
+		advice = "set `format: jsonl`"
+	}
+	return fault.Invalidf("this is not CSV, but %s: %s, or leave it out with a pattern in `url`", name, advice)
 }
 
 func (d *Dialect) foreignName(start []byte) string {

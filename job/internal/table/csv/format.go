@@ -7,6 +7,7 @@ import (
 	"github.com/tenon/tenon/job/internal/spill"
 	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/job/internal/table/fileformat"
+	"github.com/tenon/tenon/job/internal/table/textfile"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -59,7 +60,7 @@ func (f fileLayout) fieldOf(position int) int {
 // part is what a split covers of its file.
 type part struct {
 	fileLayout
-	Span Span `json:"span"`
+	Span textfile.Span `json:"span"`
 }
 
 // Reopen implements fileformat.Format.
@@ -71,24 +72,14 @@ func (c *contents) Settings() table.Opaque { return table.Encode(c.settings) }
 
 func (c *contents) Splits(index int, file storage.Object, _ table.Scan, size int64) (splits []table.Split) {
 	layout := c.Files[index]
-	start, length := layout.Start, file.Size-layout.Start
 	switch {
 	case layout.Width == 0:
 		return nil
 	case !layout.Splittable():
-		return []table.Split{fileformat.NewSplit(file, part{layout, Span{From: start}}, file.Size)}
-	case length <= 0:
-		return nil
+		return []table.Split{fileformat.NewSplit(file, part{layout, textfile.Span{From: layout.Start}}, file.Size)}
 	}
-	// Equal parts leave no small one at the end.
-	for from, left := start, (length-1)/size+1; left > 0; left-- {
-		to := from + (file.Size-from)/left
-		bytes := to - from
-		if from == start {
-			bytes += start
-		}
-		span := Span{From: from, To: to, Guess: from > start}
-		splits, from = append(splits, fileformat.NewSplit(file, part{layout, span}, bytes)), to
+	for span, bytes := range textfile.Spans(layout.Start, file.Size, size) {
+		splits = append(splits, fileformat.NewSplit(file, part{layout, span}, bytes))
 	}
 	return splits
 }
@@ -139,13 +130,9 @@ func (s *partScanner) Scan(file fileformat.File, state table.Opaque, project fil
 			Field: c.Field, Position: p.fieldOf(position), Inferred: c.Inferred, Order: s.orders[position],
 		}
 	}
-	found, err := s.spans.Scan(textOf(file), p.Layout, p.Span, columns, emit)
+	found, err := s.spans.Scan(textfile.SourceOf(file), p.Layout, p.Span, columns, emit)
 	return table.Report{
 		Rows: found.Rows, ShortRows: found.ShortRows, BadRows: found.BadRows, Stopped: found.Stopped,
 		State: table.Encode(found),
 	}, err
-}
-
-func textOf(file fileformat.File) Source {
-	return Source{ReaderAt: file.ReaderAt, Size: file.Size, Remote: file.IsRemote()}
 }

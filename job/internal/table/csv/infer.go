@@ -1,8 +1,6 @@
 package csv
 
-import (
-	"github.com/tenon/tenon/job/internal/column"
-)
+import "github.com/tenon/tenon/job/internal/column"
 
 // Evidence is the set of the classes of value seen in a column. A column's type is a function of that set alone, so
 // it doesn't depend on the order in which the values were met, or on who met them.

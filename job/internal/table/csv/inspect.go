@@ -1,22 +1,18 @@
 package csv
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/memory"
-	"github.com/tenon/tenon/job/internal/table/compression"
+	"github.com/tenon/tenon/job/internal/table/textfile"
 )
 
 // Layout is how one file is written.
 type Layout struct {
-	Compression string `json:"compression,omitempty"`
-	Transcoded  bool   `json:"transcoded,omitempty"` // it is not UTF-8
+	textfile.Packing
 
 	Delimiter string `json:"delimiter"`
 	Width     int    `json:"width"`               // the fields of a record
@@ -38,9 +34,6 @@ type Layout struct {
 	Start  int64      `json:"start,omitempty"` // of the first row, in the decompressed UTF-8 text
 	Line   int64      `json:"line,omitempty"`  // how many lines precede it
 }
-
-// Splittable reports whether a scan can start in the middle of the file.
-func (l Layout) Splittable() bool { return l.Compression == "" && !l.Transcoded }
 
 // Head is what Inspect learns of a file.
 type Head struct {
@@ -65,13 +58,13 @@ const headSize = 16 << 10
 // inspector looks at one file.
 type inspector struct {
 	reader
-	source  Source
-	fetcher fetcher
-	feed    feed
+	source textfile.Source
+	stream *textfile.Stream
+	feed   feed
 	// Only the columns' memory outlasts the inspector.
-	columnMemory, decompressor reservation
-	head                       Head
-	rows                       []record // the first records that are not blank
+	columnMemory textfile.Reservation
+	head         Head
+	rows         []record // the first records that are not blank
 
 	sampledRows, sampledBytes int64
 	examined                  int  // the most values of a column to look at closely
@@ -80,18 +73,16 @@ type inspector struct {
 
 // Inspect finds a file's layout and names, and samples about sampleSize bytes of its values, or just the first rows
 // if that is 0. first is the head of the table's first file that is not empty, or nil. Errors lack the file's name.
-func (d *Dialect) Inspect(source Source, sampleSize int, first *Head, account *memory.Account) (*Head, error) {
-	in := &inspector{reader: reader{Dialect: d}, source: source}
-	in.columnMemory.account = account
-	for _, r := range []*reservation{&in.decompressor, &in.fetcher.memory, &in.feed.memory, &in.feed.fields} {
-		r.account = account
-		defer r.release()
+func (d *Dialect) Inspect(source textfile.Source, sampleSize int, first *Head,
+	account *memory.Account) (*Head, error) {
+	in := &inspector{reader: reader{Dialect: d}, source: source, stream: textfile.NewStream(d.encoding, account)}
+	in.columnMemory.Account = account
+	for _, r := range []*textfile.Reservation{&in.feed.memory, &in.feed.fields} {
+		r.Account = account
+		defer r.Release()
 	}
-	defer in.fetcher.close()
-	err := in.inspect(sampleSize, first)
-	if stored, ok := errors.AsType[readError](err); ok {
-		err = stored.error
-	}
+	defer in.stream.Release()
+	err := textfile.Unwrapped(in.inspect(sampleSize, first))
 	head := in.head // a pointer into the inspector would keep its buffers
 	return &head, err
 }
@@ -116,7 +107,7 @@ func (in *inspector) inspect(sampleSize int, first *Head) error {
 	if len(in.rows) == 0 {
 		return in.describeBlank()
 	}
-	if err := in.columnMemory.grow(columnBytes * int(in.rows[0].fields)); err != nil {
+	if err := in.columnMemory.Grow(columnBytes * int(in.rows[0].fields)); err != nil {
 		return err
 	}
 	if err := in.describe(first); err != nil {
@@ -127,39 +118,14 @@ func (in *inspector) inspect(sampleSize int, first *Head) error {
 
 // open starts the feed at the first character of the text.
 func (in *inspector) open(sampleSize int) error {
-	layout := &in.head.Layout
-	size := int(min(int64(max(sampleSize/2, headSize)), in.source.Size+1))
-	in.fetcher.open(in.source, 0, int64(size)+compression.MagicSize, maxFetch)
-	stored := bufio.NewReaderSize(&in.fetcher, compression.MagicSize)
-	magic, err := stored.Peek(compression.MagicSize)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return streamError(err)
+	size := max(sampleSize/2, headSize)
+	r, packing, start, err := in.stream.Recognise(in.source, size)
+	if packing.Compression == "" {
+		size = int(min(int64(size), in.source.Size+1))
 	}
-	layout.Compression = compression.Recognise(magic)
-	plain, err := compression.NewReader(stored, layout.Compression, in.decompressor.grow)
-	if err != nil {
-		return streamError(err)
-	}
-	if layout.Compression != "" {
-		size = max(sampleSize/2, headSize)
-	}
-	text := bufio.NewReaderSize(plain, len(byteOrderMark))
-	start, err := text.Peek(len(byteOrderMark))
-	if err != nil && !errors.Is(err, io.EOF) {
-		return streamError(err)
-	}
-	switch {
-	case string(start) == byteOrderMark:
-		in.feed.open(text, int64(len(start)), size)
-		_, err = text.Discard(len(start))
-		return err
-	case in.encoding != nil || bytes.HasPrefix(start, []byte("\xff\xfe")) || bytes.HasPrefix(start, []byte("\xfe\xff")):
-		layout.Transcoded = true
-		in.feed.open(in.transcode(text), 0, size)
-	default:
-		in.feed.open(text, 0, size)
-	}
-	return nil
+	in.head.Layout.Packing = packing
+	in.feed.open(r, start, size)
+	return err
 }
 
 // skipPreamble passes the lines that `skip` names, and the "sep=;" line with which Excel is told a delimiter.

@@ -2,21 +2,19 @@ package csv
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/tenon/tenon/job/internal/column"
-	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/job/internal/table/fileformat"
+	"github.com/tenon/tenon/job/internal/table/textfile"
 )
-
-const listedBadRows = 10_000
 
 // Judge believes a report only if its split began where the one before it ended. By induction from the start of the
 // file, that makes the rows, the errors and the types the same wherever the splits fall. It returns the splits to redo
 // if there are any; else the types to widen, if any; else the first failure.
 func (c *contents) Judge(s table.Schema, splits []table.Split, reports []table.Report) (table.Verdict, error) {
-	j := judge{name: s.Name, maxBadRows: c.Options.MaxBadRows, redo: map[int]table.Split{}, misfits: map[int]Evidence{}}
+	j := judge{redo: map[int]table.Split{}, misfits: map[int]Evidence{}}
+	j.Table, j.MaxBadRows = s.Name, c.Options.MaxBadRows
 	for i, split := range splits {
 		state, splitErr := table.Decode[fileformat.Split[part]](split.State)
 		found, reportErr := table.Decode[Report](reports[i].State)
@@ -42,16 +40,15 @@ func (c *contents) Judge(s table.Schema, splits []table.Split, reports []table.R
 		}
 		return table.Verdict{Widen: widen}, nil
 	}
-	if j.failure != nil {
-		return table.Verdict{}, j.failure
+	if j.Failure != nil {
+		return table.Verdict{}, j.Failure
 	}
-	return table.Verdict{BadRows: j.badRows, Warnings: j.warnings}, nil
+	return table.Verdict{BadRows: j.BadRows, Warnings: j.warnings}, nil
 }
 
 // judge walks the splits of each file from its start.
 type judge struct {
-	name       string
-	maxBadRows int64
+	textfile.Ledger
 
 	url      string
 	at, line int64 // where the next record starts
@@ -60,9 +57,6 @@ type judge struct {
 
 	redo     map[int]table.Split
 	misfits  map[int]Evidence
-	badRows  []table.BadRow
-	badCount int64
-	failure  error
 	warnedOf Oddities
 	warnings []string
 }
@@ -78,13 +72,13 @@ func (j *judge) follow(p part, ran bool, report Report) (redone part, wrong bool
 	case covered && report.Start >= p.Span.To:
 		return p, false
 	case j.known && p.Splittable() && report.Start != j.at && (p.Span.Guess || p.Span.From != j.at):
-		p.Span.From, p.Span.Guess, wrong = j.at, false, j.failure == nil
+		p.Span.From, p.Span.Guess, wrong = j.at, false, j.Failure == nil
 		if covered {
 			return p, wrong
 		}
 		// A wrong start usually finds its way back to the right records, so its end is worth going on with.
 		j.proven = false
-	case j.proven || j.failure == nil:
+	case j.proven || j.Failure == nil:
 		j.accept(p.fileLayout, report)
 	}
 	j.at, j.line, j.known = report.End, j.line+report.Lines, !report.Stopped
@@ -99,41 +93,16 @@ func (j *judge) accept(file fileLayout, report Report) {
 		}
 		j.misfits[field] |= misfits
 	}
-	if j.failure != nil {
+	if j.Failure != nil {
 		return
 	}
 	for _, warning := range (report.Oddities &^ j.warnedOf).Warnings() {
 		j.warnings = append(j.warnings, j.url+" "+warning)
 	}
 	j.warnedOf |= report.Oddities
-	for _, f := range report.Faults[:min(len(report.Faults), listedBadRows-len(j.badRows))] {
-		j.badRows = append(j.badRows, j.locate(f))
+	lines := j.line
+	if !j.proven {
+		lines = -1
 	}
-	j.badCount += report.BadRows
-	switch limit, failure := j.maxBadRows, report.Failure; {
-	case j.badCount > limit && limit == 0:
-		j.failure = fault.Invalidf("table %q: %s (`maxBadRows` skips such rows)", j.name, describe(j.badRows[0]))
-	case j.badCount > limit:
-		j.failure = fault.Invalidf("table %q has more bad rows than `maxBadRows`, %d; the first is %s",
-			j.name, limit, describe(j.badRows[0]))
-	case failure != nil && failure.Line < 0:
-		j.failure = fault.Invalidf("%s", failure.Reason)
-	case failure != nil:
-		j.failure = fault.Invalidf("table %q: %s", j.name, describe(j.locate(*failure)))
-	}
-}
-
-func (j *judge) locate(f Fault) table.BadRow {
-	row := table.BadRow{File: j.url, Reason: f.Reason, Text: f.Text}
-	if j.proven {
-		row.Line = j.line + f.Line + 1
-	}
-	return row
-}
-
-func describe(r table.BadRow) string {
-	if r.Line == 0 {
-		return fmt.Sprintf("%s: %s", r.File, r.Reason)
-	}
-	return fmt.Sprintf("%s, line %d: %s", r.File, r.Line, r.Reason)
+	j.Add(j.url, lines, report.Findings)
 }

@@ -11,12 +11,7 @@ import (
 	"github.com/tenon/tenon/job/internal/memory"
 	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/job/internal/table/fileformat"
-)
-
-// The types of a CSV table come from sampleSize bytes of at most sampledFiles files, and the first rows of the others.
-const (
-	sampleSize   = 2 << 20
-	sampledFiles = 8
+	"github.com/tenon/tenon/job/internal/table/textfile"
 )
 
 // Open implements fileformat.Format.
@@ -37,16 +32,12 @@ func (Format) Open(ctx context.Context, o *fileformat.Opener) (fileformat.Conten
 	count := len(o.Files)
 	c := &contents{settings: settings{Options: options}, Files: make([]fileLayout, count)}
 	h := &heads{Opener: o, contents: c, warnings: map[string]bool{}}
-	stride := (count + sampledFiles - 1) / sampledFiles
 	read := func(i int, file fileformat.File, account *memory.Account) (*Head, error) {
-		d, size := dialect, 0
+		d := dialect
 		if cmp.Or(o.Format, traits.NameOf(file.URL)) == tabName {
 			d = tabbed
 		}
-		if i%stride == 0 {
-			size = sampleSize / min(count, sampledFiles)
-		}
-		return d.Inspect(textOf(file), size, h.first, account)
+		return d.Inspect(textfile.SourceOf(file), textfile.SampleSize(i, count), h.first, account)
 	}
 	next := 0
 	for ; h.first == nil && next < count; next++ {

@@ -13,11 +13,10 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/lazy"
+	"github.com/tenon/tenon/job/internal/table/textfile"
 	"github.com/tenon/tenon/job/internal/text"
 )
 
@@ -29,7 +28,7 @@ const (
 )
 
 const (
-	byteOrderMark = "\xef\xbb\xbf"
+	byteOrderMark = textfile.ByteOrderMark
 	noQuote       = 0xff // UTF-8 never holds this byte
 	none          = "none"
 )
@@ -82,7 +81,7 @@ func (o ReadOptions) Dialect() (*Dialect, error) {
 	case len(o.Names) > maxColumns:
 		return nil, fault.Invalidf("`names` has %d names, and the limit is %d", len(o.Names), maxColumns)
 	}
-	d.encoding, err = findEncoding(o.Encoding)
+	d.encoding, err = textfile.FindEncoding(o.Encoding)
 	if err != nil {
 		return nil, err
 	}
@@ -173,18 +172,6 @@ func character(setting, value string) (byte, error) {
 			setting, value)
 	}
 	return char[0], nil
-}
-
-func findEncoding(name string) (encoding.Encoding, error) {
-	found, err := htmlindex.Get(strings.Replace(strings.ToLower(cmp.Or(name, "utf-8")), "latin-", "latin", 1))
-	if err != nil || found == encoding.Replacement {
-		return nil, fault.Invalidf("`encoding` %q is unknown: use a name such as utf-8, utf-16le, "+
-			"windows-1252 or shift_jis", name)
-	}
-	if found == unicode.UTF8 {
-		return nil, nil
-	}
-	return found, nil
 }
 
 func compileFormat(setting, format string) (*text.Format, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/lazy"
+	"github.com/tenon/tenon/job/internal/table/textfile"
 )
 
 // Profile is what a sample shows of one column.
@@ -89,7 +90,7 @@ func (p *Profile) addText(value []byte) {
 		p.words++
 	}
 	if p.word == "" {
-		p.word = excerpt(value, 40)
+		p.word = textfile.Excerpt(value, 40)
 	}
 }
 

@@ -1,13 +1,9 @@
 package csv
 
-const (
-	// samplePlaces is how many stretches after the head are sampled. The last is the end of the file.
-	samplePlaces = 8
-	// usualCompression is assumed where too little of a file was read to measure more.
-	usualCompression = 4
-	// examinedValues is how many of a sampled column's values are matched against the spellings of dates and amounts.
-	examinedValues = 256
-)
+import "github.com/tenon/tenon/job/internal/table/textfile"
+
+// examinedValues is how many of a sampled column's values are matched against the spellings of dates and amounts.
+const examinedValues = 256
 
 // sample gathers evidence from the head of the file and, as a late widening repeats the job, from other places too.
 func (in *inspector) sample(size int) error {
@@ -30,12 +26,11 @@ func (in *inspector) sample(size int) error {
 	case whole:
 		total = in.sampledBytes
 	case head.Layout.Compression != "":
-		ratio := float64(in.feed.offset+int64(len(in.feed.buffer))) / float64(in.fetcher.at)
-		total = int64(float64(in.source.Size) * max(ratio, usualCompression))
+		total = in.stream.TextSize(in.feed.offset + int64(len(in.feed.buffer)))
 	case spread:
-		from, length := in.feed.position(), int64(size/2/samplePlaces)
-		for place := range int64(samplePlaces) {
-			at := from + (in.source.Size-from)*(place+1)/samplePlaces - length
+		from, length := in.feed.position(), int64(size/2/textfile.SamplePlaces)
+		for place := range int64(textfile.SamplePlaces) {
+			at := from + (in.source.Size-from)*(place+1)/textfile.SamplePlaces - length
 			if err := in.samplePlace(max(at, from), length); err != nil {
 				return err
 			}
@@ -80,7 +75,7 @@ func (in *inspector) sampleHead(size int64) (bool, error) {
 // samplePlace guesses where records start, so it trusts them only as long as nothing looks wrong.
 func (in *inspector) samplePlace(at, length int64) error {
 	text := make([]byte, min(length, in.source.Size-at))
-	if err := in.source.readFull(text, at); err != nil {
+	if err := in.source.ReadFull(text, at); err != nil {
 		return err
 	}
 	for len(text) > 0 && !isLineEnd(text[len(text)-1]) {
@@ -109,7 +104,7 @@ func (in *inspector) sampleRecords() {
 	head.Layout.Multiline = head.Layout.Multiline || in.hasQuotes && countLines(text) > int64(len(in.records))
 	in.layout.Multiline = head.Layout.Multiline
 	in.noticeRows()
-	validText := firstInvalid(text, head.Layout.Transcoded) < 0
+	validText := textfile.FirstInvalid(text, head.Layout.Transcoded) < 0
 	for _, row := range in.records {
 		if isData, _ := in.classify(row); !isData || in.flaw(row, validText) != "" {
 			continue
@@ -120,7 +115,7 @@ func (in *inspector) sampleRecords() {
 			p.Bytes += int64(len(raw))
 			switch {
 			case p.isSettled(in.examined):
-			case p.Evidence&seenInteger != 0 && len(raw) <= sureDigits && isInteger(raw):
+			case p.Evidence&seenInteger != 0 && len(raw) <= textfile.SureDigits && isInteger(raw):
 				p.numbers++
 			default:
 				class := in.evidence(row, field)

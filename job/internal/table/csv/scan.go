@@ -2,52 +2,27 @@ package csv
 
 import (
 	"cmp"
-	"errors"
-	"io"
 	"math"
 	"slices"
 
 	"github.com/tenon/tenon/job/internal/column"
-	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/memory"
-	"github.com/tenon/tenon/job/internal/table/compression"
+	"github.com/tenon/tenon/job/internal/table/textfile"
 )
-
-// Span is the records of a file that start in [From, To). A file that is not Splittable has one span, whose From is
-// the layout's Start.
-type Span struct {
-	From  int64 `json:"from"`
-	To    int64 `json:"to"`
-	Guess bool  `json:"guess,omitempty"` // From is any byte, and not known to start a record
-}
 
 // Report is what a scan found. It is true only if Start is where the span before this one ended.
 type Report struct {
-	Start int64 `json:"start"` // of the first record
-	End   int64 `json:"end"`   // where the first record of a later span starts; unknown if the scan stopped
-	Lines int64 `json:"lines"` // between the two
+	Start             int64 `json:"start"` // of the first record
+	End               int64 `json:"end"`   // where the first record of a later span starts; unknown if the scan stopped
+	textfile.Findings       // Lines are those between the two
 
-	Rows      int64            `json:"-"`
 	ShortRows int64            `json:"-"`
-	BadRows   int64            `json:"-"`
 	Misfits   map[int]Evidence `json:"misfits,omitempty"` // values that need a wider type, by position in the record
 	Oddities  Oddities         `json:"oddities,omitempty"`
-	Faults    []Fault          `json:"faults,omitempty"` // the first bad rows
-
-	Stopped bool   `json:"stopped,omitempty"` // by too many bad rows, or by the failure
-	Failure *Fault `json:"failure,omitempty"`
-}
-
-// Fault is what is wrong at one place in a span.
-type Fault struct {
-	Line   int64  `json:"line"` // how many of the span's lines precede it, or -1 for an error of emit
-	Reason string `json:"reason"`
-	Text   string `json:"text,omitempty"`
 }
 
 const (
-	readSize  = 256 << 10
-	maxFaults = 1000
+	readSize = 256 << 10
 	// columnBytes is about what a column takes beside its values, when it is scanned or inspected.
 	columnBytes = 512
 )
@@ -55,11 +30,10 @@ const (
 // Scanner reads spans on one goroutine, and reuses its buffers.
 type Scanner struct {
 	reader
-	converter                  converter
-	account                    *memory.Account
-	columnMemory, decompressor reservation
-	fetcher                    fetcher
-	feed                       feed
+	converter    converter
+	columnMemory textfile.Reservation
+	stream       *textfile.Stream
+	feed         feed
 
 	columns   []Column
 	emit      column.Emit
@@ -71,53 +45,25 @@ type Scanner struct {
 
 // NewScanner returns a scanner that reserves what it holds from an account.
 func NewScanner(d *Dialect, account *memory.Account) *Scanner {
-	s := &Scanner{reader: reader{Dialect: d}, account: account, batch: column.NewBatch(nil)}
+	s := &Scanner{reader: reader{Dialect: d}, stream: textfile.NewStream(d.encoding, account), batch: column.NewBatch(nil)}
 	s.converter.reader = &s.reader
-	none := reservation{account: account}
-	s.columnMemory, s.decompressor, s.fetcher.memory, s.feed.memory, s.feed.fields = none, none, none, none, none
+	none := textfile.Reservation{Account: account}
+	s.columnMemory, s.feed.memory, s.feed.fields = none, none, none
 	return s
 }
 
-// fetchBytes returns the memory for reading ahead.
-func (s *Scanner) fetchBytes() int {
-	return (s.fetcher.memory.bytes + s.account.Share() - s.account.Held()) * 3 / 4
-}
-
-// emitError is the consumer's error, told apart from the scanner's own.
-type emitError struct{ error }
-
-var errTooManyBadRows = errors.New("too many bad rows")
-
 // Scan emits the given columns of a span. What is wrong with the text goes into the report, and so does a
 // fault.Invalid from emit, as a wrong guess can cause both. Once a value needs a wider type, nothing more is emitted.
-func (s *Scanner) Scan(source Source, layout Layout, span Span, columns []Column, emit column.Emit) (Report, error) {
-	if err := s.columnMemory.grow(2*column.BatchBytes + columnBytes*len(columns)); err != nil {
+func (s *Scanner) Scan(source textfile.Source, layout Layout, span textfile.Span, columns []Column,
+	emit column.Emit) (Report, error) {
+	if err := s.columnMemory.Grow(2*column.BatchBytes + columnBytes*len(columns)); err != nil {
 		return Report{}, err
 	}
 	s.prepare(layout, columns, emit)
-	defer s.fetcher.close()
-	err := s.scan(source, span)
+	defer s.stream.Close()
+	err := s.report.Conclude(s.scan(source, span))
 	s.feed.r = nil
-	s.decompressor.release()
-	s.report.Stopped = err != nil
-	if stored, ok := errors.AsType[readError](err); ok {
-		return Report{}, stored.error
-	}
-	line := s.report.Lines
-	if emitted, ok := errors.AsType[emitError](err); ok {
-		err, line = emitted.error, -1
-		if !fault.IsInvalid(err) {
-			s.report.Stopped = false // The caller stopped it, perhaps as it has rows enough.
-			return s.report, err
-		}
-	}
-	if fault.IsInvalid(err) {
-		s.report.Failure = &Fault{Line: line, Reason: err.Error()}
-	}
-	if errors.Is(err, memory.ErrExhausted) { // which another attempt may have more of
-		return s.report, err
-	}
-	return s.report, nil
+	return s.report, err
 }
 
 func (s *Scanner) prepare(layout Layout, columns []Column, emit column.Emit) {
@@ -135,7 +81,7 @@ func (s *Scanner) prepare(layout Layout, columns []Column, emit column.Emit) {
 	s.batchRows = min(column.BatchRows, max(1, column.BatchBytes/2/width))
 }
 
-func (s *Scanner) scan(source Source, span Span) error {
+func (s *Scanner) scan(source textfile.Source, span textfile.Span) error {
 	if !s.layout.Splittable() {
 		span.To = math.MaxInt64
 	}
@@ -168,30 +114,20 @@ func (s *Scanner) scan(source Source, span Span) error {
 }
 
 // seek opens the feed at the span's first record.
-func (s *Scanner) seek(source Source, span Span) error {
-	if !s.layout.Splittable() {
-		s.fetcher.open(source, 0, source.Size, s.fetchBytes())
-		r, err := compression.NewReader(&s.fetcher, s.layout.Compression, s.decompressor.grow)
-		if err == nil && s.layout.Transcoded {
-			r = s.transcode(r)
-		}
-		if err == nil {
-			_, err = io.CopyN(io.Discard, r, span.From)
-		}
-		// Start is one past the end if the header is the last line, and has no line end.
-		if err != nil && !errors.Is(err, io.EOF) {
-			return streamError(err)
-		}
-		s.feed.open(r, span.From, readSize)
-		return nil
-	}
+func (s *Scanner) seek(source textfile.Source, span textfile.Span) error {
 	from := span.From
 	if span.Guess {
 		from-- // which ends a line if a record starts at From
 	}
-	size := int(min(max(span.To-from, 0)+tileSize, readSize, max(source.Size-from, 0)+1))
-	s.fetcher.open(source, from, span.To+readSize+tileSize, s.fetchBytes())
-	s.feed.open(&s.fetcher, from, size)
+	size := readSize
+	if s.layout.Splittable() {
+		size = int(min(max(span.To-from, 0)+tileSize, readSize, max(source.Size-from, 0)+1))
+	}
+	r, err := s.stream.Open(source, s.layout.Packing, from, min(span.To, source.Size)+readSize+tileSize)
+	if err != nil {
+		return err
+	}
+	s.feed.open(r, from, size)
 	if !span.Guess {
 		return nil
 	}
@@ -294,10 +230,7 @@ func (s *Scanner) flush() error {
 	if s.batch.Rows == 0 || s.report.Misfits != nil {
 		return nil
 	}
-	if err := s.emit(s.batch); err != nil {
-		return emitError{err}
-	}
-	return nil
+	return textfile.Emit(s.emit, s.batch)
 }
 
 // resetBatch lets go of the columns' memory once they have kept much of it from long values in earlier rows.

@@ -19,6 +19,7 @@ import (
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/memory"
+	"github.com/tenon/tenon/job/internal/table/textfile"
 )
 
 func TestKernelsAgree(t *testing.T) {
@@ -102,8 +103,8 @@ func plainParse(text string) (p parsed) {
 	return p
 }
 
-func sourceOf(text string) Source {
-	return Source{ReaderAt: strings.NewReader(text), Size: int64(len(text))}
+func sourceOf(text string) textfile.Source {
+	return textfile.Source{ReaderAt: strings.NewReader(text), Size: int64(len(text))}
 }
 
 func newScanner(t testing.TB, o ReadOptions) *Scanner {
@@ -126,7 +127,7 @@ func scanInTwo(t *testing.T, layout Layout, text string, cut int64) (p parsed) {
 	}
 	source := sourceOf(text)
 	source.Remote = cut%2 == 0
-	scan := func(span Span) (Report, [][testWidth]string) {
+	scan := func(span textfile.Span) (Report, [][testWidth]string) {
 		var rows [][testWidth]string
 		report, err := s.Scan(source, layout, span, columns, func(b *column.Batch) error {
 			for row := range b.Rows {
@@ -144,10 +145,10 @@ func scanInTwo(t *testing.T, layout Layout, text string, cut int64) (p parsed) {
 		}
 		return report, rows
 	}
-	first, rows := scan(Span{To: cut})
-	second, more := scan(Span{From: cut, To: source.Size, Guess: cut > 0})
+	first, rows := scan(textfile.Span{To: cut})
+	second, more := scan(textfile.Span{From: cut, To: source.Size, Guess: cut > 0})
 	if second.Start != first.End {
-		second, more = scan(Span{From: first.End, To: source.Size})
+		second, more = scan(textfile.Span{From: first.End, To: source.Size})
 	}
 	if first.Stopped || second.Stopped {
 		return parsed{OpenQuote: true}
@@ -191,7 +192,7 @@ func checkInference(t *testing.T, text string) {
 			})
 		}
 	}
-	span := Span{From: head.Layout.Start, To: int64(len(text))}
+	span := textfile.Span{From: head.Layout.Start, To: int64(len(text))}
 	report, err := s.Scan(sourceOf(text), head.Layout, span, columns, func(*column.Batch) error { return nil })
 	if err != nil || report.Misfits != nil || !report.Stopped && report.Rows != head.Rows {
 		t.Fatalf("%.500q: %+v gives %+v, %v", text, head, report, err)
@@ -240,7 +241,7 @@ func TestIntegersAgreeWithStrconv(t *testing.T) {
 			value[r.IntN(len(value))] = "00-+/:.e"[r.IntN(8)]
 		}
 		text, got := string(value)+",7\n", "no integer"
-		_, err := s.Scan(sourceOf(text), Layout{Delimiter: ",", Width: 2}, Span{To: 1}, columns,
+		_, err := s.Scan(sourceOf(text), Layout{Delimiter: ",", Width: 2}, textfile.Span{To: 1}, columns,
 			func(b *column.Batch) error {
 				got = fmt.Sprint(column.Values[int64](b.Columns[0])[0])
 				return nil
@@ -286,8 +287,8 @@ func TestABrokenReadIsNoFaultOfTheFile(t *testing.T) {
 			s, source := newScanner(t, ReadOptions{}), sourceOf(text)
 			source.ReaderAt, source.Remote = brokenReader{source.ReaderAt, beyond}, beyond > 100
 			_, inspectErr := s.Inspect(source, 2<<20, nil, plenty())
-			layout := Layout{Compression: compression, Delimiter: ",", Width: 2}
-			_, scanErr := s.Scan(source, layout, Span{To: source.Size}, nil, func(*column.Batch) error { return nil })
+			layout := Layout{Packing: textfile.Packing{Compression: compression}, Delimiter: ",", Width: 2}
+			_, scanErr := s.Scan(source, layout, textfile.Span{To: source.Size}, nil, func(*column.Batch) error { return nil })
 			for _, err := range []error{inspectErr, scanErr} {
 				if !errors.Is(err, errBroken) || fault.IsInvalid(err) {
 					t.Errorf("%q, broken beyond byte %d: %v", compression, beyond, err)

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"math"
 	"slices"
-	"strconv"
 
+	"github.com/tenon/tenon/job/internal/table/textfile"
 	"github.com/tenon/tenon/job/internal/text"
 )
 
@@ -153,12 +153,6 @@ func isGrouped(digits []byte) bool {
 	return true
 }
 
-// A DOUBLE tells apart all numbers of sureDigits digits, and needs no more than fullDigits to be printed exactly.
-const (
-	sureDigits = 15
-	fullDigits = 17
-)
-
 // number classifies a value as a number, and returns it if its class is among floats.
 func (r *reader) number(value []byte) (float64, Evidence) {
 	value = r.withPoint(value)
@@ -180,14 +174,14 @@ func (r *reader) number(value []byte) (float64, Evidence) {
 		return 0, seenText
 	case r.layout.Delimiter == ";" && r.options.Decimal == "" && isGrouped(digits):
 		return f, seenThousands
-	case len(digits) <= sureDigits && math.Abs(f) > 1e-300 || keepsDigits(f, digits):
+	case len(digits) <= textfile.SureDigits && math.Abs(f) > 1e-300 || textfile.KeepsDigits(f, digits):
 		return f, seenFraction
 	}
 	return 0, seenCode
 }
 
 func classifyInteger(value []byte) Evidence {
-	if len(value) <= sureDigits {
+	if len(value) <= textfile.SureDigits {
 		return seenInteger
 	}
 	switch n, ok := text.ParseInt(value); {
@@ -203,41 +197,4 @@ func isCommaFraction(digits []byte) bool {
 	whole, fraction, found := bytes.Cut(digits, []byte{','})
 	return found && len(whole) > 0 && isDigit(whole[0]) && len(bytes.Trim(whole, "0123456789.")) == 0 &&
 		len(fraction) > 0 && leadingDigits(fraction) == len(fraction)
-}
-
-// keepsDigits reports whether f, printed, gives back the digits that it was read from. More than fullDigits pass only
-// with an exponent, which is how programs dump a float; without one they are an amount that must stay exact.
-func keepsDigits(f float64, number []byte) bool {
-	var wanted, printed, got [40]byte
-	digits, hasExponent := significant(wanted[:0], number)
-	switch {
-	case len(digits) == 0 || len(digits) <= sureDigits && math.Abs(f) > 1e-300:
-		return true
-	case len(digits) > fullDigits && !hasExponent || len(digits) > 2*fullDigits:
-		return false
-	}
-	for _, precision := range [...]int{-1, len(digits) - 1} {
-		again, _ := significant(got[:0], strconv.AppendFloat(printed[:0], f, 'e', precision, 64))
-		if bytes.Equal(again, digits) {
-			return true
-		}
-	}
-	return false
-}
-
-// significant appends a number's digits from the first to the last that is not zero.
-func significant(dst, number []byte) (digits []byte, hasExponent bool) {
-	for _, c := range number {
-		hasExponent = c|0x20 == 'e'
-		if hasExponent {
-			break
-		}
-		if isDigit(c) && (c != '0' || len(dst) > 0) {
-			dst = append(dst, c)
-		}
-	}
-	for len(dst) > 0 && dst[len(dst)-1] == '0' {
-		dst = dst[:len(dst)-1]
-	}
-	return dst, hasExponent
 }

@@ -2,12 +2,12 @@ package csv
 
 import (
 	"cmp"
-	"fmt"
-	"io"
 	"strings"
 
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
+	"github.com/tenon/tenon/job/internal/table/fileformat"
+	"github.com/tenon/tenon/job/internal/table/textfile"
 )
 
 // WriteOptions say how to write CSV. An empty string stands for the default.
@@ -17,20 +17,6 @@ type WriteOptions struct {
 	Quote       string `json:"quote,omitempty"`
 	NullAs      string `json:"nullAs,omitempty"`
 	Spreadsheet bool   `json:"spreadsheet,omitempty"`
-}
-
-// Check refuses what can't be written.
-func (o WriteOptions) Check(fields []column.Field) error {
-	if _, err := o.style(); err != nil {
-		return err
-	}
-	for _, field := range fields {
-		if field.Type.Kind.IsNested() {
-			return fault.Invalidf("column %q is a list, struct or map, which CSV can't hold: leave it out, "+
-				"or write Parquet", field.Name)
-		}
-	}
-	return nil
 }
 
 // style is WriteOptions, checked and with its defaults.
@@ -61,86 +47,39 @@ func (o WriteOptions) style() (style, error) {
 	return style{delimiter, quote, o.NullAs, o.Spreadsheet, bare}, nil
 }
 
-// maxChunk keeps a chunk in the CPU's cache until it is written.
-const maxChunk = 512 << 10
-
-// Encoder gathers a block of lines, on one goroutine.
-type Encoder struct {
-	style style
-	err   error
-	limit int
-	lines []byte
-}
-
-// NewEncoder returns an encoder whose chunks take about memory bytes at most.
-func NewEncoder(_ []column.Field, o WriteOptions, memory int) *Encoder {
+// NewEncoding checks the options. compression is one of fileformat.TextCompressions, or "".
+func NewEncoding(fields []column.Field, o WriteOptions, compression string) (fileformat.Encoding, error) {
 	s, err := o.style()
-	return &Encoder{style: s, err: err, limit: max(1, min(memory/2, maxChunk))}
-}
-
-// Append adds a line for each row.
-func (e *Encoder) Append(b *column.Batch) error {
-	if e.err == nil {
-		e.lines = e.style.appendLines(e.lines, b.Flat())
+	if err != nil {
+		return nil, err
 	}
-	return e.err
-}
-
-// Size returns the bytes of memory that the encoder holds.
-func (e *Encoder) Size() int { return cap(e.lines) }
-
-// Full reports whether it is time to seal the chunk.
-func (e *Encoder) Full() bool { return len(e.lines) >= e.limit }
-
-// Seal has no work left, as Append makes finished lines.
-func (e *Encoder) Seal() error { return e.err }
-
-// File writes chunks as one CSV file. It is not safe for concurrent use.
-type File struct {
-	w        io.Writer
-	preamble []byte // not yet written
-}
-
-// NewFile starts a file. Nothing is written before Add or Close.
-func NewFile(w io.Writer, fields []column.Field, o WriteOptions) *File {
-	f := &File{w: w}
+	var preamble []byte
 	if o.Spreadsheet {
-		f.preamble = []byte(byteOrderMark)
+		preamble = []byte(byteOrderMark)
 	}
-	if s, err := o.style(); o.Header && err == nil {
+	if o.Header {
 		names := &column.Batch{Rows: 1}
 		for _, field := range fields {
 			name := column.NewVector(column.Text.Type())
 			name.AppendBytes([]byte(field.Name))
 			names.Columns = append(names.Columns, name)
 		}
-		f.preamble = s.appendLines(f.preamble, names)
+		preamble = s.appendLines(preamble, names)
 	}
-	return f
+	return textfile.Lines{Preamble: preamble, Append: s.appendLines, Room: room, Compression: compression}, nil
 }
 
-// Add writes a sealed chunk, and empties the encoder for reuse.
-func (f *File) Add(e *Encoder) error {
-	lines := e.lines
-	e.lines = e.lines[:0]
-	if cap(lines) > 4*column.BatchBytes { // after a long row
-		e.lines = nil
-	}
-	return f.write(lines)
-}
-
-// Close writes the header of a file without chunks. It doesn't close the writer.
-func (f *File) Close() error { return f.write(nil) }
-
-func (f *File) write(lines []byte) error {
-	for _, part := range [][]byte{f.preamble, lines} {
-		if len(part) == 0 {
-			continue
-		}
-		if _, err := f.w.Write(part); err != nil {
-			return fmt.Errorf("write csv: %w", err)
+// room allows for values that are longer as text, and are spelled, quoted and joined in buffers that grow.
+func room(b *column.Batch, size int) int {
+	const cellBytes = 64 // with the text of a long number
+	grid := cellBytes * min(b.Rows, gridRows) * len(b.Columns)
+	for _, v := range b.Columns {
+		if v.Type.Kind.IsNested() {
+			size += textfile.NameBytes(v.Flat())
 		}
 	}
-	f.preamble = nil
-	return nil
+	if size > 2*column.BatchBytes {
+		return 6*size + grid
+	}
+	return 3*size + grid
 }

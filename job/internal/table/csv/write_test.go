@@ -18,9 +18,13 @@ func write(t *testing.T, o WriteOptions, name string, vectors ...*column.Vector)
 		fields = append(fields, column.Field{Name: name, Type: v.Type})
 	}
 	var out strings.Builder
-	file, encoder := NewFile(&out, fields, o), NewEncoder(fields, o, 1<<20)
+	encoding, err := NewEncoding(fields, o, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	file, encoder := encoding.NewWriter(&out, nil), encoding.NewEncoder(1<<20)
 	b := &column.Batch{Rows: vectors[0].Len, Columns: vectors}
-	err := errors.Join(o.Check(fields), encoder.Append(b), encoder.Seal(), file.Add(encoder), file.Close())
+	err = errors.Join(encoder.Append(b), encoder.Seal(), file.Add(encoder), file.Close())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,12 +84,8 @@ func TestWriteIntegersOfEveryLength(t *testing.T) {
 
 func TestWhatCannotBeWritten(t *testing.T) {
 	for _, o := range []WriteOptions{{Delimiter: "ab"}, {Delimiter: `"`}, {Quote: "\n"}, {NullAs: "a,b"}} {
-		if err := o.Check(nil); !fault.IsInvalid(err) {
+		if _, err := NewEncoding(nil, o, ""); !fault.IsInvalid(err) {
 			t.Errorf("%+v: %v", o, err)
 		}
-	}
-	list := column.Field{Name: "list", Type: column.ListOf(column.Text.Type())}
-	if err := (WriteOptions{}).Check([]column.Field{list}); !fault.IsInvalid(err) {
-		t.Errorf("a nested column: %v", err)
 	}
 }

@@ -15,7 +15,12 @@ type Output struct {
 	Name       string // one of the format's Names
 	Options    table.Opaque
 	Fields     []column.Field
+	// Compression is of the whole file, for a format of text: one of TextCompressions, or "".
+	Compression string
 }
+
+// TextCompressions has the extension of each compression that text is written in.
+var TextCompressions = map[string]string{"gzip": ".gz", "zstd": ".zst"}
 
 // Encoding is a format with its options and columns. A file is a series of chunks, such as row groups or blocks of
 // lines, so that many goroutines can encode for one file.

@@ -58,9 +58,12 @@ func randomVector(r *rand.Rand, rows int) *column.Vector {
 func encodeCSV(t testing.TB, fields []column.Field, b *column.Batch, o csv.WriteOptions) string {
 	t.Helper()
 	var out bytes.Buffer
-	file, encoder := csv.NewFile(&out, fields, o), csv.NewEncoder(fields, o, 1<<20)
-	if err := errors.Join(o.Check(fields), encoder.Append(b), encoder.Seal(), file.Add(encoder),
-		file.Close()); err != nil {
+	encoding, err := csv.NewEncoding(fields, o, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	file, encoder := encoding.NewWriter(&out, nil), encoding.NewEncoder(1<<20)
+	if err := errors.Join(encoder.Append(b), encoder.Seal(), file.Add(encoder), file.Close()); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -164,11 +164,15 @@ func (r *Reservation) Grow(total int) error {
 	return nil
 }
 
-// Release gives it all back.
-func (r *Reservation) Release() {
-	r.Account.Release(r.bytes)
-	r.bytes = 0
+// Shrink gives back what exceeds total bytes.
+func (r *Reservation) Shrink(total int) {
+	total = min(total, r.bytes)
+	r.Account.Release(r.bytes - total)
+	r.bytes = total
 }
+
+// Release gives it all back.
+func (r *Reservation) Release() { r.Shrink(0) }
 
 // StreamError classifies the error of a reader that may decompress.
 func StreamError(err error) error {
