@@ -12,6 +12,7 @@ import (
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/spill"
 	"github.com/tenon/tenon/job/internal/table"
+	"github.com/tenon/tenon/job/internal/table/fileformat"
 	"github.com/tenon/tenon/storage"
 )
 
@@ -124,6 +125,6 @@ func (a *Attempt) nextURL(folder string) (string, error) {
 		return "", fault.Invalidf("output %s: one task writes more than %d files: raise output.fileSize",
 			a.target.URL, maxNumber)
 	}
-	return fmt.Sprintf("%s%spart-%06d-%06d-%s.%s",
-		a.target.URL, folder, a.task, sequence, a.nonce, a.target.Format), nil
+	return fmt.Sprintf("%s%spart-%06d-%06d-%s.%s%s", a.target.URL, folder, a.task, sequence, a.nonce,
+		a.target.Format, fileformat.TextCompressions[a.target.compression]), nil
 }

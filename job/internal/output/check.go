@@ -175,10 +175,7 @@ func (t Target) checkExisting(name string) error {
 // checkSibling checks a file that is to stay, which readers will take for a part of the same table.
 func (t Target) checkSibling(name string) error {
 	at := parsePath(name)
-	format := t.formatOf(at.name)
-	if slices.Contains(compressions, strings.ToLower(path.Ext(name))) && !t.isText(t.Format) {
-		format = t.formatOf(withoutExtension(at.name))
-	}
+	format := t.siblingFormat(at.name)
 	switch {
 	case slices.ContainsFunc(strings.Split(name, "/"), isHidden):
 	case !at.regular:
@@ -190,6 +187,20 @@ func (t Target) checkSibling(name string) error {
 		return fmt.Errorf("but this job writes %s: set output.format to %s", t.Format, format)
 	}
 	return nil
+}
+
+// siblingFormat returns the format of a file in the output's folder, or "" if it may lie beside the target's files.
+func (t Target) siblingFormat(name string) string {
+	isCompressed := slices.Contains(compressions, strings.ToLower(path.Ext(name)))
+	if isCompressed {
+		name = withoutExtension(name)
+	}
+	format := t.formatOf(name)
+	isAlias := !strings.EqualFold(path.Ext(name), "."+format) // as in schema.json, which holds no rows
+	if isAlias && !isJobFile(name) || isCompressed && t.formats.Named(format) == t.formats.Named(t.Format) {
+		return ""
+	}
+	return format
 }
 
 // isJobFile reports whether a name is a part or a marker, or the checksum that Hadoop keeps beside one on a local disk.

@@ -2,6 +2,7 @@ package output
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ var (
 	}
 	foreignFormats = []string{
 		".orc", ".avro", ".arrow", ".arrows", ".feather", ".ipc", ".lance", ".delta", ".iceberg", ".hudi",
-		".json", ".jsonl", ".ndjson", ".geojson", ".xml", ".html", ".htm", ".md", ".yaml", ".yml", ".pdf", ".sql",
+		".geojson", ".xml", ".html", ".htm", ".md", ".yaml", ".yml", ".pdf", ".sql",
 		".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".h5", ".hdf5", ".pkl", ".pickle", ".npy", ".npz", ".rds", ".dta",
 		".sav", ".sas7bdat", ".dbf", ".db", ".sqlite", ".sqlite3", ".duckdb",
 	}
@@ -55,7 +56,7 @@ func (t Target) checkName() error {
 		t.URL, extension, t.describeFormats(), instead)
 }
 
-// describeFormats is such as "Parquet and uncompressed CSV or TSV".
+// describeFormats is such as "Parquet, and CSV or TSV, also as .gz or .zst".
 func (t Target) describeFormats() string {
 	var binary, text []string
 	for _, format := range t.formats {
@@ -68,10 +69,19 @@ func (t Target) describeFormats() string {
 			text = append(text, strings.ToUpper(name))
 		}
 	}
-	return fileformat.Enumerate(append(binary, "uncompressed "+fileformat.Enumerate(text, "or")), "and")
+	return strings.Join(binary, ", ") + ", and " + fileformat.Enumerate(text, "or") + ", also as " +
+		fileformat.Enumerate(slices.Sorted(maps.Values(fileformat.TextCompressions)), "or")
 }
 
 func withoutExtension(url string) string { return strings.TrimSuffix(url, path.Ext(url)) }
+
+// stem returns the URL of one file without the extensions of its format and compression.
+func (t Target) stem() string {
+	if compressionOf(t.URL) != "" {
+		return withoutExtension(withoutExtension(t.URL))
+	}
+	return withoutExtension(t.URL)
+}
 
 func (t Target) isBucket() bool { return storage.IsRemote(t.URL) && strings.Count(t.URL, "/") == 2 }
 
@@ -90,5 +100,9 @@ func (t Target) folderSetting() string {
 
 // asFolder says how to write a folder in place of one file. A folder's name doesn't give its format.
 func (t Target) asFolder(folder string) string {
-	return "set output.url to " + folder + "/ and output.format to " + cmp.Or(t.Format, t.formatOf(t.URL))
+	advice := "set output.url to " + folder + "/ and output.format to " + cmp.Or(t.Format, t.formatOf(t.URL))
+	if compression := compressionOf(t.URL); compression != "" {
+		advice += ", with compression: " + compression
+	}
+	return advice
 }

@@ -7,6 +7,7 @@ package output
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -41,14 +42,36 @@ type Target struct {
 	Fields      []column.Field `json:"fields"`
 	Ordered     bool           `json:"ordered,omitempty"`
 
-	formats  fileformat.Formats
-	encoding fileformat.Encoding
+	formats     fileformat.Formats
+	encoding    fileformat.Encoding
+	compression string // of text
 }
 
-// formatOf returns the format that a name's extension stands for, or "".
+// formatOf returns the format that a name's extension stands for, or "". That of text may have a compression's after it.
 func (t Target) formatOf(name string) string {
-	if extension := strings.ToLower(strings.TrimPrefix(path.Ext(name), ".")); t.formats.Named(extension) != nil {
-		return extension
+	isCompressed := compressionOf(name) != ""
+	if isCompressed {
+		name = withoutExtension(name)
+	}
+	extension := strings.ToLower(strings.TrimPrefix(path.Ext(name), "."))
+	for _, format := range t.formats {
+		switch traits := format.Traits(); {
+		case isCompressed && !traits.IsText:
+		case slices.Contains(traits.Names, extension):
+			return extension
+		case traits.WritesAliases && traits.Aliases[extension] != "":
+			return traits.Aliases[extension]
+		}
+	}
+	return ""
+}
+
+// compressionOf returns the compression of text that a name's extension stands for, or "".
+func compressionOf(name string) string {
+	for compression, extension := range fileformat.TextCompressions {
+		if strings.EqualFold(path.Ext(name), extension) {
+			return compression
+		}
 	}
 	return ""
 }
@@ -75,13 +98,15 @@ func (t Target) isSingleFile() bool { return !t.isBucket() && t.formatOf(t.URL) 
 // resolves to itself.
 func (t Target) Resolve(formats fileformat.Formats) (_ Target, err error) {
 	t.formats = formats
-	for _, step := range []func() error{t.resolveURL, t.resolveFormat, t.resolveMode, t.resolvePartitions} {
+	steps := []func() error{t.resolveURL, t.resolveFormat, t.resolveCompression, t.resolveMode, t.resolvePartitions}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return Target{}, err
 		}
 	}
 	t.encoding, err = formats.Named(t.Format).NewEncoding(fileformat.Output{
 		URL: t.URL, NamedByURL: t.isSingleFile(), Name: t.Format, Options: t.Options, Fields: t.storedFields(),
+		Compression: t.compression,
 	})
 	return t, err
 }
@@ -105,7 +130,7 @@ func (t *Target) resolveURL() error {
 		return fault.Invalidf("output.fileSize must be positive")
 	case single && t.folderSetting() != "":
 		return fault.Invalidf("output %s is one file, but %s needs a folder: %s",
-			t.URL, t.folderSetting(), t.asFolder(withoutExtension(t.URL)))
+			t.URL, t.folderSetting(), t.asFolder(t.stem()))
 	case !single:
 		t.FileSize = cmp.Or(t.FileSize, defaultFileSize)
 	}
@@ -128,6 +153,32 @@ func (t *Target) resolveFormat() error {
 	if byName != "" && t.formats.Named(byName) != t.formats.Named(t.Format) {
 		return fault.Invalidf("output %s is named as %s, but output.format is %s: change one of them",
 			t.URL, byName, t.Format)
+	}
+	return nil
+}
+
+// resolveCompression leaves that of a binary format to the format.
+func (t *Target) resolveCompression() error {
+	const none = "none"
+	keys, err := table.Decode[struct{ Compression string }](t.Options)
+	if err != nil || !t.isText(t.Format) {
+		return err
+	}
+	byName := none
+	if t.isSingleFile() {
+		byName = cmp.Or(compressionOf(t.URL), none)
+	}
+	chosen := cmp.Or(strings.ToLower(keys.Compression), byName)
+	choices := append(slices.Sorted(maps.Keys(fileformat.TextCompressions)), none)
+	if err := checkChoice("compression", chosen, choices...); err != nil {
+		return err
+	}
+	if t.isSingleFile() && chosen != byName {
+		return fault.Invalidf("output %s is not named as output.compression, %s, asks: end the URL in .%s%s",
+			t.URL, chosen, t.Format, fileformat.TextCompressions[chosen])
+	}
+	if chosen != none {
+		t.compression = chosen
 	}
 	return nil
 }

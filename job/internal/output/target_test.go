@@ -55,7 +55,7 @@ func TestResolveRefuses(t *testing.T) {
 	}
 	for message, target := range map[string]Target{
 		"url is empty":               {},
-		"doesn't write .gz":          {URL: "/o.csv.gz"},
+		"doesn't write .gz":          {URL: "/o.parquet.gz"},
 		"fileSize needs a folder":    {URL: "/o.csv", FileSize: 1},
 		"must be positive":           {URL: "/o", FileSize: -1},
 		"append needs a folder":      {URL: "/o.csv", Mode: modeAppend},
@@ -63,7 +63,7 @@ func TestResolveRefuses(t *testing.T) {
 		"is named as csv":            {URL: "/o.csv", Format: formatParquet},
 		"format is \"orc\"":          {URL: "/o", Format: "orc"},
 		"mode is \"replace\"":        {URL: "/o", Mode: "replace"},
-		"is for Parquet":             {URL: "/o.csv", Options: table.Opaque(`{"compression":"zstd"}`)},
+		"end the URL in .csv.zst":    {URL: "/o.csv", Options: table.Opaque(`{"compression":"zstd"}`)},
 		"has no delimiter":           {URL: "/o", Options: table.Opaque(`{"delimiter":";"}`)},
 		"rar":                        {URL: "/o", Options: table.Opaque(`{"compression":"rar"}`)},
 		"needs output.replace":       {URL: "/o", Mode: modeOverwrite, PartitionBy: []string{"k"}},

@@ -48,12 +48,31 @@ type Column struct {
 	// Inferred is set if its type was guessed from text. A scan may then ask for a wider one, and a query for the text.
 	Inferred bool            `json:"inferred,omitempty"`
 	Spelling column.Spelling `json:"spelling,omitzero"`
+	// AsText is set once Retype has made it VARCHAR, which then takes any value as its text.
+	AsText bool `json:"asText,omitempty"`
+	// Whole is the type that it has in the table, if Narrowed has left out fields of its structs.
+	Whole column.Type `json:"whole,omitzero"`
 	// MaybeText is set for a BLOB that may be text which its writer didn't mark.
 	MaybeText bool `json:"maybeText,omitempty"`
 	// Partition is set if conditions on it, as a Filter, can leave parts of the table unopened.
 	Partition bool `json:"partition,omitempty"`
 	// Unreadable is the rest of a sentence that says why it can't be read. A query that leaves it out still runs.
 	Unreadable string `json:"unreadable,omitempty"`
+}
+
+// Narrowed returns the column for a scan that wants only some fields of its structs, at any depth. Those keep their
+// names and order.
+func (c Column) Narrowed(to column.Type) Column {
+	c.Whole, c.Type = c.WholeType(), to
+	return c
+}
+
+// WholeType returns the type that the column had before it was Narrowed.
+func (c Column) WholeType() column.Type {
+	if c.Whole.Kind.IsNested() {
+		return c.Whole
+	}
+	return c.Type
 }
 
 // Statistics are what is known of a column's values before they are read.
@@ -118,9 +137,10 @@ func (t *Table) Width(position int) float64 {
 	return float64(t.Columns[position].Stats.Bytes) / float64(max(t.Rows, 1))
 }
 
-// Retype gives an inferred column the type that a Verdict asks for, or has it read as text. Text stays text.
+// Retype gives an inferred column the type that a Verdict asks for, or has it read as text, which is final.
 func (t *Table) Retype(position int, to column.Type) {
-	if c := &t.Columns[position]; c.Type != to && c.Type.Kind != column.Text {
+	if c := &t.Columns[position]; c.Type != to && !c.AsText {
+		c.AsText = to == column.Text.Type()
 		c.Type, c.Unreadable, c.Stats = to, "", Statistics{Bytes: t.Rows * ValueBytes(to)}
 	}
 }

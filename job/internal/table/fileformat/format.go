@@ -37,10 +37,20 @@ type Traits struct {
 	// Names are the values of `format` that choose it. Each is an extension too, and one table may mix them.
 	Names   []string
 	Aliases map[string]string // the name that each further extension of an input stands for
-	Magic   string            // how its files start, if they all do alike
-	IsText  bool
+	// WritesAliases is set if those name an output too.
+	WritesAliases bool
+	Magic         string // how its files start, if they all do alike
+	IsText        bool
+	// Schemaless is set if any row may have any column, so that `types` may name one that no file has shown.
+	Schemaless bool
 	// One format is read where nothing tells another, and one is written.
 	ReadByDefault, WrittenByDefault bool
+}
+
+// Recogniser is a Format without a Magic that can tell its files by their contents.
+type Recogniser interface {
+	// Recognises is given the file's first few bytes, and the table's options.
+	Recognises(file File, start []byte, options table.Opaque, account *memory.Account) (bool, error)
 }
 
 // Contents is what a format has learnt of a table's files. Its JSON is its state. It may be a Judge and a

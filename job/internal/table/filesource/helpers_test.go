@@ -19,6 +19,7 @@ import (
 	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/job/internal/table/csv"
 	"github.com/tenon/tenon/job/internal/table/fileformat"
+	"github.com/tenon/tenon/job/internal/table/jsonl"
 	"github.com/tenon/tenon/job/internal/table/parquet"
 	"github.com/tenon/tenon/job/internal/text"
 	"github.com/tenon/tenon/storage"
@@ -27,7 +28,7 @@ import (
 // null is how a NULL is shown in a row.
 const null = "∅"
 
-var testKind = Kind{Formats: fileformat.Formats{csv.Format{}, parquet.Format{}}}
+var testKind = Kind{Formats: fileformat.Formats{csv.Format{}, parquet.Format{}, jsonl.Format{}}}
 
 // access is made anew each time, as a store keeps the endpoint that it first finds in the environment.
 func access() table.Access {

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/job/internal/table/fileformat"
@@ -25,7 +27,7 @@ func (k Kind) Open(ctx context.Context, access table.Access, d table.Definition)
 	if err != nil {
 		return nil, err
 	}
-	format, err := l.chooseFormat(ctx, files)
+	format, err := l.chooseFormat(ctx, files, access.Memory)
 	if err != nil {
 		return nil, err
 	}
@@ -39,12 +41,13 @@ func (k Kind) Open(ctx context.Context, access table.Access, d table.Definition)
 	if err != nil {
 		return nil, err
 	}
-	if len(t.Columns) == 0 {
+	schemaless := format.Traits().Schemaless
+	if len(t.Columns) == 0 && (!schemaless || len(d.Types) == 0) {
 		return nil, fault.Invalidf("table %q has no columns, as %s is empty: "+
-			"check its `url`, or give a CSV table `names`", d.Name, files[0].URL)
+			"check its `url`, or give a CSV table `names`, or one of JSON Lines `types`", d.Name, files[0].URL)
 	}
 	addFolderColumns(o, l.skipped)
-	if err := declareTypes(o); err != nil {
+	if err := declareTypes(o, schemaless); err != nil {
 		return nil, fmt.Errorf("table %q: `types`: %w", d.Name, err)
 	}
 	for _, file := range files {
@@ -85,16 +88,22 @@ func (k Kind) recorded(name string) (fileformat.Format, error) {
 	return nil, fmt.Errorf("the run reads the format %q, which this tenon doesn't know", name)
 }
 
-func declareTypes(o *fileformat.Opener) error {
+func declareTypes(o *fileformat.Opener, schemaless bool) error {
+	var names []string
+	for _, c := range o.Table.Columns {
+		names = append(names, c.Name)
+	}
 	for _, name := range slices.Sorted(maps.Keys(o.Types)) {
-		position, found := o.Lookup(name)
-		if !found {
-			var names []string
-			for _, c := range o.Table.Columns {
-				names = append(names, c.Name)
+		if _, found := o.Lookup(name); !found {
+			if !schemaless {
+				return fault.Invalidf("there is no column %q%s", name, fault.Suggest(name, names))
 			}
-			return fault.Invalidf("there is no column %q%s", name, fault.Suggest(name, names))
+			if slices.ContainsFunc(names, func(other string) bool { return mayBeMisspelt(name, other) }) {
+				o.Table.Warnings = append(o.Table.Warnings,
+					fmt.Sprintf("`types` adds the column %q, which the sample lacks%s", name, fault.Suggest(name, names)))
+			}
 		}
+		position := o.Position(name)
 		declared, err := text.ParseType(o.Types[name])
 		if err != nil {
 			return fault.Invalidf("column %q: %w", name, err)
@@ -107,4 +116,8 @@ func declareTypes(o *fileformat.Opener) error {
 		c.Type, c.Stats, c.Inferred, c.MaybeText, c.Unreadable = declared, stats, false, false, ""
 	}
 	return nil
+}
+
+func mayBeMisspelt(name, other string) bool {
+	return levenshtein.ComputeDistance(table.NameKey(name), table.NameKey(other)) <= min(len(name)/3, 2)
 }

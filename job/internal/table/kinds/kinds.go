@@ -12,6 +12,7 @@ import (
 	"github.com/tenon/tenon/job/internal/table/csv"
 	"github.com/tenon/tenon/job/internal/table/fileformat"
 	"github.com/tenon/tenon/job/internal/table/filesource"
+	"github.com/tenon/tenon/job/internal/table/jsonl"
 	"github.com/tenon/tenon/job/internal/table/parquet"
 	"github.com/tenon/tenon/job/internal/table/sqldb"
 )
@@ -20,6 +21,7 @@ import (
 var Formats = fileformat.Formats{
 	csv.Format{},
 	parquet.Format{},
+	jsonl.Format{},
 }
 
 // Kind is a kind of place that holds rows.

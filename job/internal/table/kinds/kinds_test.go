@@ -34,6 +34,10 @@ func TestConformance(t *testing.T) {
 		"CSV":     {NewPlace: tabletest.Folder, Format: "csv", Types: flatTypes, Untyped: true, Holds: hasNoNUL},
 		"TSV":     {NewPlace: tabletest.Folder, Format: "tsv", Types: flatTypes, Untyped: true, Holds: hasNoNUL},
 		"Parquet": {NewPlace: tabletest.Folder, Types: allTypes, Holds: fitsParquet},
+		"JSON Lines": {
+			NewPlace: tabletest.Folder, Format: "jsonl", Types: allTypes, Untyped: true, Headless: true,
+			Holds: hasDistinctKeys,
+		},
 		"SQLite":  {NewPlace: newSQLite, Types: flatTypes, Untyped: true, Holds: fitsSQLite},
 		"scalars": {NewPlace: tabletest.Folder, Format: "scalars", Types: allTypes},
 		"catalog": {NewPlace: newCatalog, Types: allTypes},
@@ -43,6 +47,20 @@ func TestConformance(t *testing.T) {
 			tabletest.Run(t, subject)
 		})
 	}
+}
+
+// hasDistinctKeys is false for a random map that SQL could not have made.
+func hasDistinctKeys(t column.Type, value column.Scalar) bool {
+	if t.Kind != column.Map {
+		return true
+	}
+	v := column.NewVector(t)
+	v.AppendScalar(value, 1)
+	keys, distinct := v.Children[0].Children[0], map[string]bool{}
+	for row := range keys.Len {
+		distinct[string(keys.Raw(row))] = true
+	}
+	return len(distinct) == keys.Len
 }
 
 // fitsParquet is false for an interval that is negative, or finer than a millisecond.

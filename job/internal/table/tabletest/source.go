@@ -147,7 +147,9 @@ func (h *harness) hasOwnColumns() {
 
 func testNoRows(h *harness) {
 	h.write("", nil, nil)
-	h.hasOwnColumns()
+	if !h.Headless {
+		h.hasOwnColumns()
+	}
 	h.holds("read back")
 }
 

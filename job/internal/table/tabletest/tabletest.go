@@ -20,6 +20,8 @@ type Subject struct {
 	Types []column.Type
 	// Untyped is set if the columns' types must be declared for that.
 	Untyped bool
+	// Headless is set if only rows tell the order of the columns.
+	Headless bool
 	// Holds, unless nil, reports whether it can keep a value of one of those types.
 	Holds func(t column.Type, value column.Scalar) bool
 }
