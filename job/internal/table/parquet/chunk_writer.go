@@ -151,7 +151,7 @@ func (c *chunkWriter) addEntries(repetitions, definitions []byte, values *column
 	return c.addLevels(len(definitions), w)
 }
 
-// addLevels ends the addition of some whole rows.
+// addLevels ends the addition of some whole rows, or of a piece of a long one.
 func (c *chunkWriter) addLevels(count int, w *workspace) error {
 	c.pageLevels += count
 	c.levels += int64(count)

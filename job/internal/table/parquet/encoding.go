@@ -55,19 +55,40 @@ type groupEncoder struct {
 
 func (e groupEncoder) Size() int { return e.columnBytes + e.Encoder.Size() }
 
-// Needs allows for pages and dictionaries that double. A long row is a page by itself, and has levels for each element.
+// Needs allows for pages and dictionaries that double. A long value is a page by itself, and a long list has levels for
+// each element.
 func (groupEncoding) Needs(b *column.Batch, size int) int {
 	const elementBytes = 32
 	if size <= 2*column.BatchBytes {
 		return 2 * size
 	}
-	need := pageCopies * size
+	need := 0
 	for _, v := range b.Columns {
-		if v.Type.Kind.IsNested() {
-			need += v.Size() + elementBytes*countElements(v.Flat(), 0, v.Len)
+		if !v.Type.Kind.IsNested() {
+			need += pageCopies * v.Size()
+			continue
 		}
+		flat := v.Flat()
+		if flat != v {
+			need += v.Size()
+		}
+		need += v.Size() + pageCopies*largestPiece(flat) + elementBytes*countElements(flat, 0, v.Len)
 	}
 	return need
+}
+
+// largestPiece returns the most bytes that any leaf of a flat vector gets at once.
+func largestPiece(v *column.Vector) (bytes int) {
+	switch v.Type.Kind {
+	case column.List, column.Map:
+		return largestPiece(new(v.Children[0].View(int(v.Offsets[0]), int(v.Offsets[v.Len]))))
+	case column.Struct:
+		for _, field := range v.Children {
+			bytes = max(bytes, largestPiece(field))
+		}
+		return bytes
+	}
+	return min(v.Size(), maxPiece*(v.WidestValue()+4))
 }
 
 // countElements returns the most entries that any leaf has for the rows [from, to) of a flat vector, or a few more.

@@ -9,7 +9,7 @@ import (
 )
 
 // Footer describes a file. It holds little for each row group, and nothing for each chunk: a scan decodes those that it
-// needs. Only AsText and AsBinary change it, so scanners may share it after those.
+// needs. Only AsText, AsBinary and Narrow change it, so scanners may share it after those.
 type Footer struct {
 	Fields []column.Field
 	Sizes  []int64 // by field: the estimated bytes in memory, once decoded
@@ -38,6 +38,7 @@ type source struct {
 	*node
 	firstLeaf int // among the file's
 	leaves    []leaf
+	kept      []int // the leaves' places among the file's, if Narrow has chosen them
 	layout    *layout
 	err       error // why it can't be read
 }
@@ -73,16 +74,17 @@ func (f *Footer) Close() { f.meter.Release() }
 
 // AsText has a BLOB field read as UTF-8, which Impala and old versions of Hive write without saying so.
 func (f *Footer) AsText(field int) {
-	if f.Fields[field].Type.Kind != column.Binary {
-		return
+	if f.Fields[field].Type.Kind == column.Binary {
+		f.setConversion(field, bytesAsText)
 	}
-	f.setConversion(field, conversion{to: column.Text.Type(), check: func(v *column.Vector) error {
-		if checkText(v) != nil {
-			return fault.Invalidf("its bytes are not valid UTF-8, so they are not text: make it BLOB in `types`")
-		}
-		return nil
-	}})
 }
+
+var bytesAsText = conversion{to: column.Text.Type(), check: func(v *column.Vector) error {
+	if checkText(v) != nil {
+		return fault.Invalidf("its bytes are not valid UTF-8, so they are not text: make it BLOB in `types`")
+	}
+	return nil
+}}
 
 // AsBinary has a field of text read as its bytes.
 func (f *Footer) AsBinary(field int) {

@@ -1,6 +1,9 @@
 package parquet
 
 import (
+	"bytes"
+	"cmp"
+
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -120,14 +123,33 @@ func (s *shredder) shred(n *node, v *column.Vector, depth int) error {
 		}
 		return nil
 	}
-	chunk, levels := s.chunks[0], s.stage(depth)
+	chunk := s.chunks[0]
 	s.chunks = s.chunks[1:]
-	s.view = v.View(0, v.Len)
-	s.view.Nulls, s.present.Type = nil, v.Type
-	s.present.Gather(&s.view, levels.rows)
-	values, err := s.toPhysical(chunk, &s.present)
-	if err != nil {
-		return err
+	return s.writeLeaf(chunk, v, *s.stage(depth))
+}
+
+// maxPiece is the most entries that a leaf gets at once. Only a row that has more may lie in several pages.
+const maxPiece = 64 << 10
+
+func (s *shredder) writeLeaf(chunk *chunkWriter, v *column.Vector, rest shredding) error {
+	for len(rest.definitions) > 0 {
+		count, present := len(rest.definitions), len(rest.rows)
+		if count > maxPiece {
+			count = cmp.Or(max(bytes.LastIndexByte(rest.repetitions[:maxPiece+1], 0), 0), maxPiece)
+			present = bytes.Count(rest.definitions[:count], []byte{rest.definition})
+		}
+		s.view = v.View(0, v.Len)
+		s.view.Nulls, s.present.Type = nil, v.Type
+		s.present.Gather(&s.view, rest.rows[:present])
+		values, err := s.toPhysical(chunk, &s.present)
+		if err == nil {
+			err = chunk.addEntries(rest.repetitions[:count], rest.definitions[:count], values, s.workspace)
+		}
+		if err != nil {
+			return err
+		}
+		rest.repetitions, rest.definitions = rest.repetitions[count:], rest.definitions[count:]
+		rest.rows = rest.rows[present:]
 	}
-	return chunk.addEntries(levels.repetitions, levels.definitions, values, s.workspace)
+	return nil
 }

@@ -1,14 +1,11 @@
 package parquet
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"unsafe"
 
 	"github.com/tenon/tenon/job/internal/column"
-	"github.com/tenon/tenon/job/internal/expr"
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/memory"
 	"github.com/tenon/tenon/job/internal/table"
@@ -21,12 +18,6 @@ type footerSummary struct {
 	groups    []groupSize
 	sizes     []int64
 	varieties []variety
-}
-
-// typeSource is a type that a column has, and the first file in which it does.
-type typeSource struct {
-	column.Type
-	url string
 }
 
 // Open implements fileformat.Format.
@@ -88,68 +79,4 @@ func summariseFooter(file fileformat.File, account *memory.Account) (footerSumma
 		bytes += 2*int(unsafe.Sizeof(field)) + int(unsafe.Sizeof(variety{})) + len(field.Name)
 	}
 	return summary, account.Reserve(bytes)
-}
-
-// uniteTypes returns the type that holds all of some others, whatever their order, or why there is none.
-func uniteTypes(sources []typeSource) (united column.Type, conflict string) {
-	// Widest first, so that text takes in types that have nothing else in common.
-	slices.SortFunc(sources, func(a, b typeSource) int {
-		rank := func(s typeSource) int {
-			if s.Kind == column.Text {
-				return int(column.Map) + 1
-			}
-			return int(s.Kind)
-		}
-		return cmp.Or(rank(b)-rank(a), cmp.Compare(b.Precision, a.Precision), cmp.Compare(b.Scale, a.Scale),
-			cmp.Compare(a.String(), b.String()))
-	})
-	first := sources[0]
-	united = first.Type
-	for _, next := range sources[1:] {
-		wider, ok := widen(united, next.Type)
-		if !ok {
-			return united, fmt.Sprintf("is %s in %s and a different %s in %s: %s",
-				first.Type, first.url, next.Type, next.url, howToUnite(sources))
-		}
-		united = wider
-	}
-	return united, ""
-}
-
-// howToUnite names a type that each of some others converts to.
-func howToUnite(sources []typeSource) string {
-	isNested := func(s typeSource) bool { return s.Kind.IsNested() }
-	isUndated := func(s typeSource) bool {
-		isTimestamp := s.Kind >= column.Timestamp && s.Kind <= column.TimestampTZ
-		return s.Kind != column.Null && s.Kind != column.Date && !isTimestamp
-	}
-	switch {
-	case slices.ContainsFunc(sources, isNested):
-		return "leave it out of the query, or read those files as two tables"
-	case slices.ContainsFunc(sources, isUndated):
-		return "make it VARCHAR in `types`"
-	}
-	return "make it TIMESTAMP in `types`, which has microseconds and is in UTC"
-}
-
-func widen(a, b column.Type) (column.Type, bool) {
-	switch {
-	case b.Kind == column.Null:
-		return a, true
-	case a.Kind.IsNested() || b.Kind.IsNested():
-		return a, false
-	case a.Kind == column.Text && b.Kind == column.Binary, a.Kind == column.Binary && b.Kind == column.Text:
-		return column.Binary.Type(), true
-	case a.Kind == column.Text:
-		return a, true
-	case a.Kind.IsNumber() != b.Kind.IsNumber():
-		return a, false
-	case a.Kind.IsFloat() || b.Kind.IsFloat():
-		return column.Float64.Type(), true // FLOAT would round an INTEGER
-	}
-	either, err := expr.Call("coalesce", expr.Column(1, a), expr.Column(2, b))
-	if err != nil || either.Type.Scale < max(a.Scale, b.Scale) {
-		return a, false
-	}
-	return either.Type, true
 }

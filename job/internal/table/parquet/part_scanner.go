@@ -113,6 +113,7 @@ func (s *partScanner) match(project fileformat.Project) (fields []int, _ column.
 		c := s.scan.Columns[position]
 		field, _ := s.fieldOf(position)
 		reinterpret(s.footer, field, c)
+		s.footer.Narrow(field, c.Type)
 		fields, wanted, stored = append(fields, field), append(wanted, c), append(stored, s.footer.Fields[field].Type)
 	}
 	emit, err = fileformat.Casting(stored, wanted, emit)

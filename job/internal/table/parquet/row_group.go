@@ -39,7 +39,7 @@ func (f *Footer) readGroups(r io.ReaderAt, fields []int, last int, m *meter) *gr
 	}
 	for _, field := range fields {
 		for i := range f.sources[field].leaves {
-			g.slots[f.sources[field].firstLeaf+i] = int32(g.leaves)
+			g.slots[f.sources[field].leafInFile(i)] = int32(g.leaves)
 			g.leaves++
 		}
 	}
@@ -70,7 +70,7 @@ func (g *groupReader) read(index int) (*RowGroup, error) {
 
 func (g *RowGroup) chunksOf(field int) []chunkEntry {
 	s := &g.footer.sources[field]
-	return g.chunks[g.slots[s.firstLeaf]:][:len(s.leaves)]
+	return g.chunks[g.slots[s.leafInFile(0)]:][:len(s.leaves)]
 }
 
 // size returns about how many bytes a field takes once it is decoded.
