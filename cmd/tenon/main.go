@@ -24,12 +24,13 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)   // a second signal ends the process at once
 	signal.Ignore(syscall.SIGPIPE) // so that a run piped into head cleans up after itself
-	os.Exit((&invocation{args: os.Args[1:], stdout: os.Stdout, stderr: os.Stderr}).execute(ctx))
+	os.Exit((&invocation{args: os.Args[1:], stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}).execute(ctx))
 }
 
 // invocation is one command line: its flags, and what came of it.
 type invocation struct {
 	args           []string
+	stdin          io.Reader
 	stdout, stderr io.Writer
 
 	settings []string
@@ -37,8 +38,9 @@ type invocation struct {
 	json     bool
 	progress progressStyle
 
-	parsed bool // the flags and arguments were in order
-	result *job.Result
+	parsed     bool // the flags and arguments were in order
+	readsStdin bool // so the run can't be resumed
+	result     *job.Result
 }
 
 // usageError is a fault in the command line that shows only once the command is under way.
@@ -69,7 +71,7 @@ func (in *invocation) execute(ctx context.Context) (status int) {
 		return exitInvalid
 	}
 	resume := ""
-	if in.result != nil && in.result.Run != "" && !command.Hidden {
+	if in.result != nil && in.result.Run != "" && !command.Hidden && !in.readsStdin {
 		resume = in.resumeCommand()
 	}
 	in.printFailure(err, resume)

@@ -68,7 +68,7 @@ Ctrl-C stops the run, and prints the command that resumes it.`,
 }
 
 func (in *invocation) queryCommand() *cobra.Command {
-	var tables, params, settings []string
+	var tables, params []string
 	var output string
 	command := &cobra.Command{
 		Use:   "query -t name=URL... [-o URL] SQL",
@@ -78,11 +78,20 @@ func (in *invocation) queryCommand() *cobra.Command {
   tenon query -t log='s3://lake/log/*.parquet' -o counts.csv 'SELECT category, count(*) FROM log GROUP BY category'
   tenon query -t f=flights/ --set tables.f.nulls=NA -p year=2008 'SELECT * FROM f WHERE Year = $year'
   tenon query -t o=sqlite:shop.db --set tables.o.table=orders 'SELECT count(*) FROM o'`,
-		Args: cobra.MatchAll(oneArgument("the SQL, in quotes"), func(*cobra.Command, []string) (err error) {
-			settings, err = tableSettings(tables)
+		Args: cobra.MatchAll(oneArgument("the SQL, in quotes"), func(*cobra.Command, []string) error {
+			_, err := tableSettings(tables)
 			return err
 		}),
 		RunE: func(command *cobra.Command, args []string) error {
+			tables, remove, err := in.keepStdin(command.Context(), tables)
+			if err != nil {
+				return err
+			}
+			defer remove()
+			settings, err := tableSettings(tables)
+			if err != nil {
+				return err
+			}
 			settings = append(settings, "query="+args[0])
 			if command.Flags().Changed("output") {
 				settings = append(settings, "output.url="+output)
@@ -95,10 +104,11 @@ func (in *invocation) queryCommand() *cobra.Command {
 	}
 	in.addRunFlags(command)
 	command.Flags().StringArrayVarP(&tables, "table", "t", nil,
-		"a table, as `name=URL` of a file, a folder, a glob or a database; repeat a name to give it more")
+		"a table, as `name=URL` of a file, a folder, a glob or a database, or - for standard input; "+
+			"repeat a name to give it more")
 	command.Flags().StringArrayVarP(&params, "param", "p", nil, "the value of $name in the SQL, as `name=value`")
 	command.Flags().StringVarP(&output, "output", "o", "",
-		"write to this `URL`, a folder or a .csv, .tsv or .parquet file, and not to standard output")
+		"write to this `URL`, a folder or a .csv, .tsv, .jsonl or .parquet file, and not to standard output")
 	return command
 }
 
