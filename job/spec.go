@@ -54,7 +54,7 @@ type Table struct {
 // Output is where the rows go. The fields from Table to Connections are for a database,
 // and those from Header on for CSV.
 type Output struct {
-	// URL is a database, a folder, or one file if it ends in .csv, .tsv or .parquet
+	// URL is a database, a folder, or one file if it ends in .csv, .tsv, .jsonl or .parquet
 	URL         string   `json:"url" job:"url"`
 	Format      string   `json:"format,omitempty"`
 	Mode        string   `json:"mode,omitempty"`
