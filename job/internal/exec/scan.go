@@ -68,7 +68,7 @@ func narrowed(reader table.Reader, n *physical.Scan) table.Reader {
 	reader.Columns = slices.Clone(reader.Columns)
 	for i, field := range n.Fields {
 		if c, wanted := &reader.Columns[field], n.Out[i].Type; wanted.Kind.IsNested() && wanted != c.Type {
-			c.Type = wanted
+			*c = c.Narrowed(wanted)
 		}
 	}
 	return reader
