@@ -114,7 +114,8 @@ func (g *generator) scalar(cs columns, c class, depth int) string {
 			sql.WriteString(g.condition(cs, depth-1))
 		default:
 			operand := map[byte]class{
-				'=': c, 'w': whole, 'd': decimal, 'f': double, 't': text, 'm': moment, 'l': list, 'r': record, 'p': mapping,
+				'=': c, 'w': whole, 'd': decimal, 'f': double, 't': text, 'm': moment,
+				'l': list, 'r': record, 'p': mapping,
 			}[rest[0]]
 			sql.WriteString(g.scalar(cs, operand, depth-1))
 		}

@@ -50,7 +50,8 @@ func nestedColumns(d dice) []tableColumn {
 // they sort it.
 var nestedForms = [classes][]string{
 	whole: {
-		"({l})[{n}]", "({l})[-{n}]", "({r}).a", "({p})['a']", "({p})[{t}]", "len({l})", "list_position({l}, {w}::INTEGER)",
+		"({l})[{n}]", "({l})[-{n}]", "({r}).a", "({p})['a']", "({p})[{t}]", "len({l})",
+		"list_position({l}, {w}::INTEGER)",
 		"list_max({l})", "list_count({l})", "list_sum({l})::BIGINT", "cardinality({p})::BIGINT",
 		"(to_json({r})->>'$.l[0]')::INTEGER", "json_array_length(to_json({l}))::BIGINT",
 	},
@@ -59,10 +60,14 @@ var nestedForms = [classes][]string{
 		"string_split({t}, ' ')[{n}]", "map_keys({p})[1]", "to_json({r})::VARCHAR", "(to_json({p})->>'a')",
 		"({t})[2:{n}]", "regexp_extract_all({t}, '[a-z]+')::VARCHAR",
 	},
-	boolean: {"list_contains({l}, {w}::INTEGER)", "list_has_any({l}, {l})", "list_has_all({l}, {l})", "map_contains({p}, {t})"},
+	boolean: {
+		"list_contains({l}, {w}::INTEGER)", "list_has_any({l}, {l})", "list_has_all({l}, {l})",
+		"map_contains({p}, {t})",
+	},
 	list: {
 		"[{w}::INTEGER, {n}]", "({r}).l", "({l})[2:]", "({l})[-{n}:{n}]", "({l} || {l})", "list_concat({l}, {l})",
-		"list_append({l}, {w}::INTEGER)", "list_sort({l}, 'DESC')", "list_sort(list_distinct({l}))", "list_reverse({l})",
+		"list_append({l}, {w}::INTEGER)", "list_sort({l}, 'DESC')", "list_sort(list_distinct({l}))",
+		"list_reverse({l})",
 		"flatten([{l}, {l}])", "map_values({p})", "list_transform({l}, lambda e, place: (e + place * {n})::INTEGER)",
 		"list_filter({l}, lambda e: e % 2 = 1)", "({l})::VARCHAR::INTEGER[]", "to_json({l})::INTEGER[]",
 	},
@@ -109,6 +114,7 @@ func (a aggregateForms) collected() value {
 	if a.windowed { // Otherwise a long frame would make a long list for each row.
 		a.distinct = "DISTINCT "
 	}
-	all := a.call(list, "%s(%s%s ORDER BY %[3]s%s)", pick(a.dice, "list", "array_agg"), a.distinct, number, a.direction())
+	all := a.call(list, "%s(%s%s ORDER BY %[3]s%s)", pick(a.dice, "list", "array_agg"), a.distinct, number,
+		a.direction())
 	return value{fmt.Sprintf("(%s)[:%d]", all.sql, longestList), list}
 }

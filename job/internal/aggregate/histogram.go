@@ -16,7 +16,9 @@ func bindHistogram(c Call) (Function, error) {
 	return Function{
 		Args: c.Args, State: []column.Type{t}, Result: t, Collects: true,
 		New: func() Accumulator {
-			return &histogram{values: column.NewVector(c.Args[0]), results: column.NewVector(t), first: map[uint64]int{}}
+			return &histogram{
+				values: column.NewVector(c.Args[0]), results: column.NewVector(t), first: map[uint64]int{},
+			}
 		},
 	}, nil
 }

@@ -29,8 +29,8 @@ func Compare(t Type, a, b []byte) int {
 	return bytes.Compare(appendOrdered(left[:0], t.Kind, a), appendOrdered(right[:0], t.Kind, b))
 }
 
-// CompareRows orders row i of a and row j of b, which have one Sortable type. A NULL follows all else, at any depth, and
-// a list follows its own prefixes.
+// CompareRows orders row i of a and row j of b, which have one Sortable type. A NULL follows all else, at any depth,
+// and a list follows its own prefixes.
 func CompareRows(a *Vector, i int, b *Vector, j int) int {
 	switch aNull, bNull := a.IsNull(i), b.IsNull(j); {
 	case aNull && bNull:

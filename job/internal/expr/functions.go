@@ -30,8 +30,8 @@ var aliases = map[string]string{
 	"array_has_all": "list_has_all", "array_intersect": "list_intersect", "list_aggr": opListAggregate,
 	"array_aggregate": opListAggregate, "array_aggr": opListAggregate, "list_apply": opTransform, "apply": opTransform,
 	"array_transform": opTransform, "array_apply": opTransform, "array_filter": opFilter, "filter": opFilter,
-	"element_at": "map_extract", "str_split": "string_split", "string_to_array": "string_split", "split": "string_split",
-	"str_split_regex": "string_split_regex", "regexp_split_to_array": "string_split_regex",
+	"element_at": "map_extract", "str_split": "string_split", "string_to_array": "string_split",
+	"split": "string_split", "str_split_regex": "string_split_regex", "regexp_split_to_array": "string_split_regex",
 	"json_extract_path": "json_extract", "json_extract_path_text": "json_extract_string",
 	"json_transform": "from_json", "json_quote": "to_json", "array_to_json": "to_json", "row_to_json": "to_json",
 }

@@ -49,14 +49,13 @@ func (j jsonLookUp) function(leastArguments int) function {
 func (j jsonLookUp) bind(args []*Expr) (*Expr, error) {
 	args = append(args, Literal("$"))
 	document, path := args[0], args[1]
-	if document.Type != jsonText {
-		if document.Type.Kind.IsNested() {
-			document = convert(document, jsonText)
-		} else if !accepts(varchar, document) {
-			return nil, nil
-		} else {
-			document = convert(document, varchar)
-		}
+	switch {
+	case document.Type == jsonText || document.Type.Kind.IsNested():
+		document = convert(document, jsonText)
+	case accepts(varchar, document):
+		document = convert(document, varchar)
+	default:
+		return nil, nil
 	}
 	switch {
 	case path.Type.Kind.IsInteger():

@@ -150,8 +150,9 @@ func bindFromJSON(args []*Expr) (*Expr, error) {
 	return TryCast(convert(args[0], jsonText), t)
 }
 
-var errStructure = fault.Invalidf(`the structure of from_json is JSON such as {"id": "INTEGER", "tags": ["VARCHAR"]}, ` +
-	"with one type in each array, and one key or more in each object, each once")
+var errStructure = fault.Invalidf(
+	`the structure of from_json is JSON such as {"id": "INTEGER", "tags": ["VARCHAR"]}, ` +
+		"with one type in each array, and one key or more in each object, each once")
 
 func structureType(structure []byte, depth int) (t column.Type, err error) {
 	switch {

@@ -12,7 +12,9 @@ import (
 // listSetFunctions compare the elements of lists.
 func listSetFunctions() map[string]function {
 	ofTwo := func(all bool) function {
-		return function{least: 2, most: 2, bind: bindTwoLists(true), kernel: overlapKernel(all), total: true, encoded: true}
+		return function{
+			least: 2, most: 2, bind: bindTwoLists(true), kernel: overlapKernel(all), total: true, encoded: true,
+		}
 	}
 	return map[string]function{
 		"list_contains": {

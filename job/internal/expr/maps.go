@@ -70,7 +70,7 @@ func bindMap(args []*Expr) (*Expr, error) {
 	return typed(column.MapOf(keys.Type.Element(), values.Type.Element()), keys, values), checkSortable(keys.Type)
 }
 
-func mapKernel(e *Expr) (kernel, error) {
+func mapKernel(*Expr) (kernel, error) {
 	var keys, values elementReader
 	var maker mapMaker
 	return func(c *call) error {
@@ -179,7 +179,8 @@ func mapExtractKernel(*Expr) (kernel, error) {
 			count += int(bit(entry != column.NoRow))
 			c.endList(count)
 		}
-		c.out.Children[0].AppendRows(values, slices.DeleteFunc(found, func(at uint32) bool { return at == column.NoRow }))
+		found = slices.DeleteFunc(found, func(at uint32) bool { return at == column.NoRow })
+		c.out.Children[0].AppendRows(values, found)
 		c.addNulls(c.args[0].Nulls)
 		return nil
 	}, nil

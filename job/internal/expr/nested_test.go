@@ -14,7 +14,8 @@ import (
 
 // nestedCalls returns expressions of some nested columns, which they also return.
 func nestedCalls() (calls, columns []*Expr) {
-	for i, name := range []string{"INT[]", "INT[][]", "STRUCT(a SMALLINT, b TEXT[])", "MAP(TEXT, INT[])", "INT", "TEXT"} {
+	types := []string{"INT[]", "INT[][]", "STRUCT(a SMALLINT, b TEXT[])", "MAP(TEXT, INT[])", "INT", "TEXT"}
+	for i, name := range types {
 		columns = append(columns, Column(ID(i+1), must(text.ParseType(name))))
 	}
 	list, lists, record, mapping, n, s := columns[0], columns[1], columns[2], columns[3], columns[4], columns[5]
@@ -22,7 +23,7 @@ func nestedCalls() (calls, columns []*Expr) {
 	cast := func(e *Expr, to string) *Expr { return must(TryCast(e, must(text.ParseType(to)))) }
 	element, inner := Parameter(0, integer), Parameter(0, list.Type)
 	calls = []*Expr{
-		call(opList, list, list), call(opStruct, s, record), call(opElement, lists, n), call(opField, record, Literal("b")),
+		call(opList, list, list), call(opStruct, s, record), call(opElement, lists, n), Field(record, 1),
 		call(opElement, mapping, s), call("map_extract", mapping, s), call("map_keys", mapping), call("len", list),
 		call("list_slice", lists, n, OpenEnd()), call("list_reverse", list), call("list_concat", list, list),
 		call("||", lists, lists), call("flatten", lists), call("list_contains", lists, list),

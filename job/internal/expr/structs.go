@@ -14,8 +14,10 @@ const (
 
 func structFunctions() map[string]function {
 	return map[string]function{
-		opStruct: {least: 1, most: many, bind: bindRow, kernel: packKernel, seesNulls: true, total: true, encoded: true},
-		opField:  {least: 2, most: 2, bind: bindField, kernel: fieldKernel, total: true, encoded: true},
+		opStruct: {
+			least: 1, most: many, bind: bindRow, kernel: packKernel, seesNulls: true, total: true, encoded: true,
+		},
+		opField: {least: 2, most: 2, bind: bindField, kernel: fieldKernel, total: true, encoded: true},
 	}
 }
 
@@ -93,7 +95,9 @@ func bindField(args []*Expr) (*Expr, error) {
 	for _, field := range t.Fields() {
 		names = append(names, field.Name)
 	}
-	return nil, fault.Invalidf("the struct has no field %.100q%s", name, fault.Suggest(name[:min(len(name), 200)], names))
+	const longest = 100 // Comparing a longer name would be slow.
+	name = string(firstChars([]byte(name), longest))
+	return nil, fault.Invalidf("the struct has no field %q%s", name, fault.Suggest(name, names))
 }
 
 func fieldKernel(e *Expr) (kernel, error) {

@@ -37,7 +37,8 @@ func (c clause) nested(t *term) *expr.Expr {
 func (c clause) member(t *term, holder *expr.Expr) *expr.Expr {
 	if kind := holder.Type.Kind; kind != column.Struct && kind != column.Map && kind != column.Null &&
 		!holder.Type.JSON {
-		panic(refuse(t.at, "a value of type %s has no field %q; only a struct, a map or JSON has any", holder.Type, t.name))
+		panic(refuse(t.at, "a value of type %s has no field %q; only a struct, a map or JSON has any",
+			holder.Type, t.name))
 	}
 	return c.call(t.at, "list_extract", holder, expr.Literal(t.name))
 }
@@ -209,5 +210,6 @@ func (b *binder) spellSortedList(t *term, args string) (string, bool) {
 	words := map[string]string{
 		"": "ORDER_DEFAULT", "asc": "ASCENDING", "desc": "DESCENDING", "first": "NULLS FIRST", "last": "NULLS LAST",
 	}
-	return fmt.Sprintf("list_sort(list(%s)%s, '%s', '%s')", args, filter, words[fold(d.Way)], words[fold(d.Nulls)]), true
+	way, nulls := words[fold(d.Way)], words[fold(d.Nulls)]
+	return fmt.Sprintf("list_sort(list(%s)%s, '%s', '%s')", args, filter, way, nulls), true
 }

@@ -127,7 +127,8 @@ func (r *resolver) braces(at int, b *bracesForm) *term {
 		keys, values = append(keys, r.expression(e.Key)), append(values, r.expression(e.Value))
 	}
 	if b.IsMap {
-		return functionTerm(at, "map", functionTerm(at, "list_value", keys...), functionTerm(at, "list_value", values...))
+		const list = "list_value"
+		return functionTerm(at, "map", functionTerm(at, list, keys...), functionTerm(at, list, values...))
 	}
 	for i, key := range keys {
 		isName := key.form == formColumn && key.table == "" || key.form == formParameter

@@ -124,7 +124,7 @@ func (b *binder) unite(u *union, name string, values []*expr.Expr) []*expr.Expr 
 	at := u.Pos.Offset
 	if slices.ContainsFunc(values, isText) && !slices.ContainsFunc(values, isJSON) {
 		return each(values, func(e *expr.Expr) *expr.Expr {
-			if !isText(e) && e.Type.Kind != column.Null {
+			if !isText(e) && e.Type.Kind != column.Null && !e.Type.Kind.IsNested() {
 				b.readAsText(e)
 			}
 			return b.cast(at, e, column.Text.Type())

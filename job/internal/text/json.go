@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/tenon/tenon/job/internal/column"
+	"github.com/tenon/tenon/job/internal/jsontext"
 )
 
 // maxFloatDigits is the precision up to which DuckDB writes a decimal to JSON as a float.
@@ -17,7 +18,9 @@ func AppendJSON(dst, src *column.Vector) {
 	switch t := src.Type; {
 	case t.Kind.IsNested():
 		n := notation{value: appendJSONPart, key: appendJSONStrings, comma: ",", keyEnd: ":"}
-		n.name = func(dst []byte, name string) []byte { return append(AppendJSONString(dst, []byte(name)), ':') }
+		n.name = func(dst []byte, name string) []byte {
+			return append(jsontext.AppendQuoted(dst, []byte(name)), ':')
+		}
 		n.write(dst, src)
 	case t.Kind == column.Float32:
 		appendValues(dst, src, func(b []byte, f float32) []byte { return AppendJSONFloat(b, float64(f)) })
@@ -32,10 +35,10 @@ func AppendJSON(dst, src *column.Vector) {
 	case t.Kind <= column.Decimal:
 		AppendText(dst, src)
 	case t.JSON:
-		respell(dst, src, AppendText, "", appendCompact)
+		respell(dst, src, AppendText, "", jsontext.AppendCompact)
 		copyNulls(dst, src)
 	default:
-		respell(dst, src, AppendText, "", AppendJSONString)
+		respell(dst, src, AppendText, "", jsontext.AppendQuoted)
 		copyNulls(dst, src)
 	}
 }
@@ -52,7 +55,7 @@ func appendJSONPart(dst, src *column.Vector) {
 }
 
 func appendJSONStrings(dst, src *column.Vector) {
-	respell(dst, src, AppendText, "null", AppendJSONString)
+	respell(dst, src, AppendText, "null", jsontext.AppendQuoted)
 }
 
 // appendWithLeadingZero mends .5, which is no JSON.
@@ -96,42 +99,4 @@ func trimExponent(b []byte) []byte {
 		return append(b[:sign+1], b[sign+2:]...)
 	}
 	return b
-}
-
-// AppendJSONString writes text in quotes, and escapes only what it must.
-func AppendJSONString(dst, s []byte) []byte {
-	const digits, letters = "0123456789ABCDEF", "btn fr"
-	dst = append(dst, '"')
-	start := 0
-	for i, c := range s {
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		dst, start = append(dst, s[start:i]...), i+1
-		switch {
-		case c >= ' ':
-			dst = append(dst, '\\', c)
-		case c >= '\b' && c <= '\r' && c != '\v':
-			dst = append(dst, '\\', letters[c-'\b'])
-		default:
-			dst = append(dst, '\\', 'u', '0', '0', digits[c>>4], digits[c&15])
-		}
-	}
-	return append(append(dst, s[start:]...), '"')
-}
-
-// appendCompact drops the white space between the tokens of a JSON value.
-func appendCompact(dst, value []byte) []byte {
-	start, quoted := 0, false
-	for i := 0; i < len(value); i++ {
-		switch c := value[i]; {
-		case c == '"':
-			quoted = !quoted
-		case c == '\\':
-			i++
-		case c <= ' ' && !quoted:
-			dst, start = append(dst, value[start:i]...), i+1
-		}
-	}
-	return append(dst, value[start:]...)
 }

@@ -71,11 +71,10 @@ func (n *notation) writeStructs(dst, src *column.Vector) {
 	defer fields.release()
 	for row := range src.Len {
 		if !src.IsNull(row) {
-			data := dst.Data
 			for i, field := range fields {
-				data = append(append(data, labels[i]...), field.Bytes(row)...)
+				dst.Data = append(append(dst.Data, labels[i]...), field.Bytes(row)...)
 			}
-			dst.Data = append(data, brackets[1])
+			dst.Data = append(dst.Data, brackets[1])
 		}
 		dst.EndValue()
 	}
@@ -92,9 +91,8 @@ func (n *notation) writeLists(dst, src *column.Vector) {
 	defer printed.release()
 	for row := range src.Len {
 		if !src.IsNull(row) {
-			data := append(dst.Data, brackets[0])
-			data = n.appendElements(data, printed, int(src.Offsets[row]-first), int(src.Offsets[row+1]-first))
-			dst.Data = append(data, brackets[1])
+			from, to := int(src.Offsets[row]-first), int(src.Offsets[row+1]-first)
+			dst.Data = append(n.appendElements(append(dst.Data, brackets[0]), printed, from, to), brackets[1])
 		}
 		dst.EndValue()
 	}

@@ -41,7 +41,8 @@ func TestNestedValuesPrintAsTheyDoAlone(t *testing.T) {
 				t.Fatalf("%s: got %q, want %q", v.Type, all.Data, alone.Data)
 			}
 			for row := 0; i == 1 && row < all.Len; row++ {
-				if s := strings.ReplaceAll(string(all.Bytes(row)), "NaN", "0"); !all.IsNull(row) && !json.Valid([]byte(s)) {
+				s := strings.ReplaceAll(string(all.Bytes(row)), "NaN", "0")
+				if !all.IsNull(row) && !json.Valid([]byte(s)) {
 					t.Fatalf("%s: %s is no JSON", v.Type, s)
 				}
 			}
@@ -51,7 +52,9 @@ func TestNestedValuesPrintAsTheyDoAlone(t *testing.T) {
 
 // Any text is split or refused, and comes back as it was from within each kind of value.
 func FuzzSplitter(f *testing.F) {
-	for _, s := range []string{`[a, 'b\'', [c,"]"], NULL]`, `{a: (1, 2), b: \"}`, `{a=1, b=}`, "STRUCT(a INT[])", "", " "} {
+	for _, s := range []string{
+		`[a, 'b\'', [c,"]"], NULL]`, `{a: (1, 2), b: \"}`, `{a=1, b=}`, "STRUCT(a INT[])", "", " ",
+	} {
 		f.Add(s)
 	}
 	varchar := column.Text.Type()
