@@ -179,6 +179,9 @@ func (b *binder) spellNested(t *term) string {
 		}
 		return "(" + args[0] + ")." + quoteName(t.name)
 	case formSubscript:
+		if hasStep := len(args) == 4; hasStep && args[2] == "" {
+			args[2] = "-"
+		}
 		return args[0] + "[" + strings.Join(args[1:], ":") + "]"
 	case formNamed:
 		return quoteName(t.name) + " := " + args[0]
