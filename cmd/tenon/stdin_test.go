@@ -32,8 +32,10 @@ func TestQueryReadsStandardInput(t *testing.T) {
 	} {
 		var out strings.Builder
 		args := []string{"query", "-t", "a=-", "-t", "b=b.csv", c.flag, "SELECT x, y FROM a JOIN b USING (id)"}
-		status := (&invocation{args: args, stdin: strings.NewReader(c.input), stdout: &out, stderr: &out}).execute(t.Context())
-		if left, _ := os.ReadDir(scratch); status != c.status || !strings.Contains(out.String(), c.want) || len(left) > 0 {
+		in := &invocation{args: args, stdin: strings.NewReader(c.input), stdout: &out, stderr: &out}
+		status := in.execute(t.Context())
+		left, _ := os.ReadDir(scratch)
+		if status != c.status || !strings.Contains(out.String(), c.want) || len(left) > 0 {
 			t.Errorf("%.20q: exit status %d, %v is left\n%s", c.input, status, left, &out)
 		}
 	}

@@ -47,7 +47,7 @@ type Target struct {
 	compression string // of text
 }
 
-// formatOf returns the format that a name's extension stands for, or "". That of text may have a compression's after it.
+// formatOf returns the format that a name's extension stands for, or "". Text may be compressed.
 func (t Target) formatOf(name string) string {
 	isCompressed := compressionOf(name) != ""
 	if isCompressed {

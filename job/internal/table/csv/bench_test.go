@@ -53,7 +53,8 @@ func eachShape(b *testing.B, run func(b *testing.B, scan func(column.Emit))) {
 			b.SetBytes(source.Size)
 			b.ReportAllocs()
 			run(b, func(emit column.Emit) {
-				if report, err := s.Scan(source, head.Layout, textfile.Span{To: source.Size}, columns, emit); err != nil ||
+				span := textfile.Span{To: source.Size}
+				if report, err := s.Scan(source, head.Layout, span, columns, emit); err != nil ||
 					report.Stopped || report.Misfits != nil {
 					b.Fatal(report, err)
 				}

@@ -117,7 +117,8 @@ func (c *converter) float64(value []byte) (float64, bool) {
 // shortFraction reads the commonest numbers, such as -12.50, in one pass.
 func shortFraction(value []byte, point byte) (float64, bool) {
 	digits := unsigned(value)
-	if len(digits) == 0 || len(digits) > textfile.SureDigits || digits[0] == '0' && len(digits) > 1 && digits[1] != point {
+	if len(digits) == 0 || len(digits) > textfile.SureDigits ||
+		digits[0] == '0' && len(digits) > 1 && digits[1] != point {
 		return 0, false
 	}
 	n, decimals := int64(0), 0

@@ -45,7 +45,8 @@ type Scanner struct {
 
 // NewScanner returns a scanner that reserves what it holds from an account.
 func NewScanner(d *Dialect, account *memory.Account) *Scanner {
-	s := &Scanner{reader: reader{Dialect: d}, stream: textfile.NewStream(d.encoding, account), batch: column.NewBatch(nil)}
+	s := &Scanner{reader: reader{Dialect: d}, stream: textfile.NewStream(d.encoding, account)}
+	s.batch = column.NewBatch(nil)
 	s.converter.reader = &s.reader
 	none := textfile.Reservation{Account: account}
 	s.columnMemory, s.feed.memory, s.feed.fields = none, none, none

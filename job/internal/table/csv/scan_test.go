@@ -288,7 +288,8 @@ func TestABrokenReadIsNoFaultOfTheFile(t *testing.T) {
 			source.ReaderAt, source.Remote = brokenReader{source.ReaderAt, beyond}, beyond > 100
 			_, inspectErr := s.Inspect(source, 2<<20, nil, plenty())
 			layout := Layout{Packing: textfile.Packing{Compression: compression}, Delimiter: ",", Width: 2}
-			_, scanErr := s.Scan(source, layout, textfile.Span{To: source.Size}, nil, func(*column.Batch) error { return nil })
+			span := textfile.Span{To: source.Size}
+			_, scanErr := s.Scan(source, layout, span, nil, func(*column.Batch) error { return nil })
 			for _, err := range []error{inspectErr, scanErr} {
 				if !errors.Is(err, errBroken) || fault.IsInvalid(err) {
 					t.Errorf("%q, broken beyond byte %d: %v", compression, beyond, err)

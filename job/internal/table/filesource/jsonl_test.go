@@ -90,7 +90,8 @@ var jsonTypes = []struct{ values, typeName, rows string }{
 	{`"12";"10:30"`, "VARCHAR", "12;10:30"},
 	{`null;"10:30:00.5"`, "TIME", "∅;10:30:00.5"},
 	{`"2024-01-31";"2024-01-31T10:00:00"`, "TIMESTAMP", "2024-01-31 00:00:00;2024-01-31 10:00:00"},
-	{`"2024-01-31";"2024-01-31 10:00:00.000000001"`, "TIMESTAMP_NS", "2024-01-31 00:00:00;2024-01-31 10:00:00.000000001"},
+	{`"2024-01-31";"2024-01-31 10:00:00.000000001"`, "TIMESTAMP_NS",
+		"2024-01-31 00:00:00;2024-01-31 10:00:00.000000001"},
 	{`"9999-01-31";"2024-01-31 10:00:00.000000001"`, "VARCHAR", "9999-01-31;2024-01-31 10:00:00.000000001"},
 	{`null;"2024-01-31 10:00:00.0000000001"`, "VARCHAR", "∅;2024-01-31 10:00:00.0000000001"},
 	{`null;"2024-01-31T10:00:00+01:00"`, "TIMESTAMP WITH TIME ZONE", "∅;2024-01-31 09:00:00+00"},
@@ -160,7 +161,8 @@ func TestJSONKeysThatAreData(t *testing.T) {
 	}
 	many := object(20_001, `"k%d":1`)
 	check(t, readEveryWay(t, jsonTable(t, many)), errorOf("t.jsonl...limit of 20000 distinct keys"))
-	check(t, readEveryWay(t, lateTable(t, `{"a":1}`, many)), errorOf("01.jsonl, line 65...limit of 20000 distinct keys"))
+	check(t, readEveryWay(t, lateTable(t, `{"a":1}`, many)),
+		errorOf("01.jsonl, line 65...limit of 20000 distinct keys"))
 
 	d := jsonTable(t, `{"m":`+object(200, `"k%d":`+object(200, `"f%d":1`))+"}")
 	check(t, readEveryWay(t, d), errorOf("limit of 20000 distinct keys...JSON or a MAP"))
@@ -206,7 +208,8 @@ func TestBadJSONLines(t *testing.T) {
 		check(t, readJSON(t, content, types, 0), errorOf("t.jsonl, line 3: ..."+reason+"...`maxBadRows`"))
 		check(t, readJSON(t, line+"\n"+content, types, 1), errorOf("more bad rows than `maxBadRows`, 1...line 1"))
 		got := readJSON(t, content, types, 1)
-		if len(got.BadRows) != 1 || got.BadRows[0].Line != 3 || got.BadRows[0].Text != strings.ToValidUTF8(line, "\ufffd") {
+		if len(got.BadRows) != 1 || got.BadRows[0].Line != 3 ||
+			got.BadRows[0].Text != strings.ToValidUTF8(line, "\ufffd") {
 			t.Errorf("%s: got %+v", line, got)
 		}
 		got.BadRows = nil
@@ -244,7 +247,8 @@ func TestANarrowedJSONColumn(t *testing.T) {
 		}
 		opened.Columns[0] = opened.Columns[0].Narrowed(narrow)
 		got, widen, err := (&query{splitSize: 1 << 20}).scan(t, throughJSON(t, opened))
-		if err != nil || fmt.Sprint(widen) != want || widen == nil && (len(got.Rows) != 65 || got.Rows[64] != "{'b': 2}") {
+		if err != nil || fmt.Sprint(widen) != want ||
+			widen == nil && (len(got.Rows) != 65 || got.Rows[64] != "{'b': 2}") {
 			t.Errorf("%s: got %v, %v and %v", late, got, widen, err)
 		}
 	}

@@ -99,8 +99,8 @@ func declareTypes(o *fileformat.Opener, schemaless bool) error {
 				return fault.Invalidf("there is no column %q%s", name, fault.Suggest(name, names))
 			}
 			if slices.ContainsFunc(names, func(other string) bool { return mayBeMisspelt(name, other) }) {
-				o.Table.Warnings = append(o.Table.Warnings,
-					fmt.Sprintf("`types` adds the column %q, which the sample lacks%s", name, fault.Suggest(name, names)))
+				o.Table.Warnings = append(o.Table.Warnings, fmt.Sprintf(
+					"`types` adds the column %q, which the sample lacks%s", name, fault.Suggest(name, names)))
 			}
 		}
 		position := o.Position(name)

@@ -294,7 +294,8 @@ func (b *builder) hasRepeats(keys *column.Vector, first int) bool {
 // explain says why a valid record is a bad row.
 func (o obstacle) explain(record []byte) string {
 	if o.repeated {
-		return fmt.Sprintf("%q comes twice in one object: correct it, or make what holds it JSON in `types`", o.node.path)
+		return fmt.Sprintf("%q comes twice in one object: correct it, or make what holds it JSON in `types`",
+			o.node.path)
 	}
 	end, _ := jsontext.Skip(record, o.at, 0)
 	return fmt.Sprintf("column %q: %s is not an exact %s: correct it, or change `types`",

@@ -1,7 +1,7 @@
 // Package jsonl reads and writes JSON Lines, straight into and out of column vectors.
 //
-// A feed cuts a file into records, and a builder parses each in one pass: it converts the wanted fields, and only checks
-// the others. Types come from shapes, which a sample gives, and which a scan reports of the values that didn't fit.
+// A feed cuts a file into records, and a builder parses each in one pass: it converts the wanted fields, and only
+// checks the others. Types come from shapes, which a sample gives, and which a scan reports of values that didn't fit.
 package jsonl
 
 import (
@@ -45,7 +45,8 @@ type options struct {
 
 func decodeOptions(keys table.Opaque) (o options, err error) {
 	if others, err := table.Without(keys, "encoding", "maxBadRows"); others != nil || err != nil {
-		return o, fault.Invalidf("it is JSON Lines, but has settings for CSV: remove all but `encoding` and `maxBadRows`")
+		return o, fault.Invalidf("it is JSON Lines, but has settings for CSV: " +
+			"remove all but `encoding` and `maxBadRows`")
 	}
 	if o, err = table.Decode[options](keys); err == nil {
 		_, err = textfile.FindEncoding(o.Encoding)

@@ -73,8 +73,8 @@ func (s *scanner) Scan(file fileformat.File, state table.Opaque, project filefor
 	err = s.scan(textfile.SourceOf(file), p)
 	s.report.Lines = s.feed.line
 	err = s.report.Conclude(err)
-	found := s.report
-	return table.Report{Rows: found.Rows, BadRows: found.BadRows, Stopped: found.Stopped, State: table.Encode(found)}, err
+	r := s.report
+	return table.Report{Rows: r.Rows, BadRows: r.BadRows, Stopped: r.Stopped, State: table.Encode(r)}, err
 }
 
 func (s *scanner) scan(source textfile.Source, p part) error {

@@ -238,7 +238,8 @@ func TestAShortRecordReservesItsLargeRow(t *testing.T) {
 	for limit, want := range map[int]error{32 << 20: memory.ErrExhausted, 96 << 20: nil} {
 		account := newAccount(limit)
 		_, err := m.scan(m.newScanner(account), []int{0}, math.MaxInt64, func(b *column.Batch) error {
-			if held := capacity(b.Columns); held > account.Held() || b.Columns[0].Children[0].Children[499].Len != 10_001 {
+			if held := capacity(b.Columns); held > account.Held() ||
+				b.Columns[0].Children[0].Children[499].Len != 10_001 {
 				t.Errorf("the batch holds %d bytes, and %d are reserved", held, account.Held())
 			}
 			return nil

@@ -45,8 +45,8 @@ func uniteTypes(sources []typeSource) (united column.Type, conflict string) {
 	return united, ""
 }
 
-// uniteNested unites types of one nested kind, part by part. The fields of structs match by name, and come in the order in
-// which they first appear.
+// uniteNested unites types of one nested kind, part by part. The fields of structs match by name, and come in the
+// order in which they first appear.
 func uniteNested(sources []typeSource) (_ column.Type, ok bool) {
 	sources = slices.DeleteFunc(slices.Clone(sources), func(s typeSource) bool { return s.Kind == column.Null })
 	if len(sources) < 2 || slices.ContainsFunc(sources, func(s typeSource) bool { return !canUnite(s, sources[0]) }) {

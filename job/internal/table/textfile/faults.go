@@ -60,8 +60,8 @@ func Emit(emit column.Emit, b *column.Batch) error {
 	return nil
 }
 
-// Conclude takes what ended a scan, and returns the scan's own error. What is wrong with the text becomes the Failure, and
-// so does a fault of the consumer, as another start or a wider type may mend both.
+// Conclude takes what ended a scan, and returns the scan's own error. What is wrong with the text becomes the Failure,
+// and so does a fault of the consumer, as another start or a wider type may mend both.
 func (f *Findings) Conclude(err error) error {
 	if stored, ok := errors.AsType[readError](err); ok {
 		*f = Findings{}
