@@ -59,6 +59,8 @@ func TestJSONLinesAgreeWithDuckDB(t *testing.T) {
 			t.Errorf("%s to %s: the rows, and those that differ, are %s", c[0], c[1], got)
 		}
 	}
+	const leaves = "SELECT count(page.url), max(page.size.w), sum(len(items)) FROM "
+	s.run(tableAt("in.jsonl"), leaves+"t", nil).gives(s.duckdb(leaves + "'in.jsonl'"))
 	same := "SELECT count(DISTINCT content) FROM read_blob(['in.jsonl', 'out.jsonl'])"
 	if got := s.duckdb(same); got != "1" {
 		t.Error("the lines are not spelled as DuckDB's")
@@ -78,6 +80,7 @@ func TestLateJSONValues(t *testing.T) {
 	s.putLate(`{"id":1,"n":1,"s":{"a":1},"word":"a"}`, `{"id":2,"n":0.5,"s":{"b":2},"word":3}`)
 	s.run(tableAt("t"), allRows+" WHERE id = 2", nil).gives(`2,0.5,"{'a': NULL, 'b': 2}",3`).warns("starts again")
 	s.run(tableAt("t"), "SELECT min(word), max(word) FROM t", nil).gives(`"""a""",3`)
+	s.run(tableAt("t"), "SELECT sum(s.a) FROM t", nil).gives("64").warns("starts again")
 	s.run(tableAt("t"), countRows+" WHERE n LIKE '0.%'", nil).gives("1").warns("")
 }
 

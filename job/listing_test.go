@@ -41,8 +41,8 @@ func TestAdviceOnOtherFormatsWorks(t *testing.T) {
 		}
 	}
 	s := localSite(t)
-	s.put("a.json", `{"id":1}`, "b.zip", "PK", "c.snappy", selectOne, "e.parquet", "PAR1 and no more")
-	s.run(tableAt("a.json"), countRows, nil).refuses("convert it to one of them$")
+	s.put("a.xml", "<id>1</id>", "b.zip", "PK", "c.snappy", selectOne, "e.parquet", "PAR1 and no more")
+	s.run(tableAt("a.xml"), countRows, nil).refuses("convert it to one of them$")
 	s.run(tableAt("b.zip"), countRows, nil).refuses("unpack it$")
 	s.run(tableAt("e.parquet"), countRows, nil).refuses("write it again$")
 	s.put("f.parquet", rows+"2\n3\n4\n5\n")

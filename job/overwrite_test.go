@@ -102,8 +102,8 @@ func TestResumingARunThatWritesBesideItsInput(t *testing.T) {
 
 func TestAdviceOnOutputNamesWorks(t *testing.T) {
 	for name, want := range map[string]string{
-		"x.orc": "x.parquet", "x.AVRO": "x.parquet", "x.Json": "x.parquet", "x.xlsx": "x.parquet", "x.txt": "x.csv",
-		"x.CSV.GZ": "x.csv", "x.jsonl.zst": "x.parquet", "x.parquet.snappy": "x.parquet",
+		"x.orc": "x.parquet", "x.AVRO": "x.parquet", "x.Html": "x.parquet", "x.xlsx": "x.parquet", "x.txt": "x.csv",
+		"x.CSV.BZ2": "x.csv", "x.jsonl.xz": "x.jsonl", "x.xml.zst": "x.parquet", "x.parquet.snappy": "x.parquet",
 	} {
 		s := localSite(t)
 		s.put("in.csv", "id,dt\n1,2\n")

@@ -46,6 +46,8 @@ func TestOnlyTheWantedLeavesAreRead(t *testing.T) {
 	}
 	s.put("holes.parquet", string(data))
 	s.run(tableAt("holes.parquet"), allRows, nil).refuses("damaged")
+	const leaves = "SELECT max(page.size.w), count(page.size.wide) FROM "
+	s.run(tableAt("holes.parquet"), leaves+"t", nil).gives(s.duckdb(leaves + "'t.parquet'"))
 	narrow := Table{URL: []string{"holes.parquet"}, Types: map[string]string{"page": pageType, "items": itemsType}}
 	s.run(narrow, "SELECT id, page, items FROM t ORDER BY id", &Output{URL: "got.jsonl"}).succeeds()
 	if s.duckdb("SELECT count(DISTINCT content) FROM read_blob(['got.jsonl', 'want.jsonl'])") != "1" {

@@ -1,6 +1,8 @@
 package memory
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,11 +12,17 @@ import (
 func TestAJSONListOfAMillionItems(t *testing.T) {
 	t.Parallel()
 	in := input{Path: filepath.Join(t.TempDir(), "t.jsonl"), Kind: "list", Rows: 3, Width: 1}
-	data := []byte(`{"id":1,"c0":[]}` + "\n" + `{"id":2,"c0":[null`)
-	for i := range 1_000_000 {
-		data = fmt.Appendf(data, `,{"sku":"SKU-%d","quantity":%d,"price":%d.25}`, i, i%5, i%500)
+	file, err := os.Create(in.Path)
+	if err != nil {
+		t.Fatal(err)
 	}
-	if err := os.WriteFile(in.Path, append(data, "]}\n{\"id\":3}"...), 0o600); err != nil {
+	w := bufio.NewWriter(file) // A child's peak starts at its parent's, so the text is never held whole.
+	fmt.Fprint(w, `{"id":1,"c0":[]}`+"\n"+`{"id":2,"c0":[null`)
+	for i := range 1_000_000 {
+		fmt.Fprintf(w, `,{"sku":"SKU-%d","quantity":%d,"price":%d.25}`, i, i%5, i%500)
+	}
+	fmt.Fprint(w, "]}\n"+`{"id":3}`)
+	if err := errors.Join(w.Flush(), file.Close()); err != nil {
 		t.Fatal(err)
 	}
 	for _, shape := range []string{"copy", "group"} {

@@ -264,6 +264,18 @@ func events(t testing.TB, count int) *inMemory {
 	return m
 }
 
+func TestARemoteFileGivesTheSameRows(t *testing.T) {
+	m := events(t, 5000)
+	want, _, _ := m.rewrite(math.MaxInt64)
+	m.file.URL = "s3://lake/t"
+	for _, size := range []int64{70_000, math.MaxInt64} {
+		got, _, err := m.rewrite(size)
+		if err != nil || !bytes.Equal(got, want) || bytes.Count(got, []byte("\n")) != 5000 {
+			t.Errorf("splits of %d bytes: got %d bytes of %d, and %v", size, len(got), len(want), err)
+		}
+	}
+}
+
 func discard(*column.Batch) error { return nil }
 
 func TestAScanAllocatesNothingForARow(t *testing.T) {
