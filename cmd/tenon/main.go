@@ -37,6 +37,7 @@ type invocation struct {
 	runID    string
 	json     bool
 	progress progressStyle
+	metrics  string // the address to serve them at
 
 	parsed     bool // the flags and arguments were in order
 	readsStdin bool // so the run can't be resumed

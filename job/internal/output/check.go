@@ -196,8 +196,8 @@ func (t Target) siblingFormat(name string) string {
 		name = withoutExtension(name)
 	}
 	format := t.formatOf(name)
-	isAlias := !strings.EqualFold(path.Ext(name), "."+format) // as in schema.json, which holds no rows
-	if isAlias && !isJobFile(name) || isCompressed && t.formats.Named(format) == t.formats.Named(t.Format) {
+	// JSON is often a note, such as schema.json, and released jobs append other formats beside it.
+	if format == "jsonl" || isCompressed && t.formats.Named(format) == t.formats.Named(t.Format) {
 		return ""
 	}
 	return format
