@@ -86,11 +86,13 @@ func TestLateJSONValues(t *testing.T) {
 
 func TestALateFieldIsNeverLost(t *testing.T) {
 	s := localSite(t)
-	s.putLate(`{"id":1,"n":1}`, `{"id":2,"error":{"code":5,"why":null}}`)
-	s.run(tableAt("t"), "SELECT sum(id) FROM t", nil).gives("66").warns("error")
-	advice := s.run(tableAt("t"), allRows, nil).refuses(`01.jsonl has fields .* types: \{"(\w+)": "(.*)"\}`)
-	declared := Table{URL: []string{"t"}, Types: map[string]string{advice[0]: advice[1]}}
-	s.run(declared, allRows+" WHERE id = 2", nil).gives(`2,,"{'code': 5, 'why': NULL}"`).warns("")
+	s.putLate(`{"id":1,"n":1}`, `{"id":2,"error":{"code":5,"why":null},"N":7}`)
+	s.run(tableAt("t"), "SELECT sum(id) FROM t", nil).gives("66").warns("t.error")
+	s.run(tableAt("t"), "SELECT * EXCLUDE (n) FROM t WHERE id = 2", nil).gives(`2,"{'code': 5, 'why': NULL}",7`)
+	s.run(tableAt("t"), "SELECT * FROM t a JOIN t b USING (id) WHERE id = 2", nil).
+		gives(`2,,"{'code': 5, 'why': NULL}",7,,"{'code': 5, 'why': NULL}",7`)
+	declared := Table{URL: []string{"t"}, Types: map[string]string{"error": "JSON"}}
+	s.run(declared, "SELECT count(error) FROM t", nil).gives("1")
 }
 
 func TestJSONLinesInPartitions(t *testing.T) {

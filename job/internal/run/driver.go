@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tenon/tenon/job/internal/backlog"
+	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/physical"
 	"github.com/tenon/tenon/job/internal/table"
@@ -334,9 +335,14 @@ func (d *driver) widened(round *roundRecord) TypeOverrides {
 			}
 			name, to := seal.Summary.Table, seal.Widen[position]
 			types.Set(name, position, to)
-			column := d.plan.Tables[name].Columns[position].Name
-			d.job.Logger.Warn(fmt.Sprintf("a late value makes %s.%s a %s, so the run starts again; "+
-				"to save that, give the table types: {%q: %q}", name, column, to, column, to))
+			changed := to.Fields()
+			if position != table.LateColumns {
+				changed = []column.Field{{Name: d.plan.Tables[name].Columns[position].Name, Type: to}}
+			}
+			for _, c := range changed[:min(len(changed), 20)] {
+				d.job.Logger.Warn(fmt.Sprintf("a late value makes %s.%s a %s, so the run starts again; "+
+					"to save that, give the table types: {%q: %q}", name, c.Name, c.Type, c.Name, c.Type))
+			}
 		}
 	}
 	return types

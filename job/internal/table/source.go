@@ -155,7 +155,7 @@ type Verdict struct {
 	// Expired is set if the splits are to be redone under a new Snapshot.
 	Expired *Expiry
 	// Widen has, by position in the table, types to begin the query again with. Each is wider than the column's own,
-	// and VARCHAR or JSON fits everything, so widening ends.
+	// and VARCHAR or JSON fits everything, so widening ends. See also LateColumns.
 	Widen    map[int]column.Type
 	BadRows  []BadRow // the first of those that were skipped
 	Warnings []string

@@ -137,9 +137,19 @@ func (t *Table) Width(position int) float64 {
 	return float64(t.Columns[position].Stats.Bytes) / float64(max(t.Rows, 1))
 }
 
+// LateColumns stands for a position in Verdict.Widen and in Retype. Its type is a struct of columns that the table
+// lacks, which go after the others.
+const LateColumns = -1
+
 // Retype gives an inferred column the type that a Verdict asks for, or has it read as text, which is final.
 func (t *Table) Retype(position int, to column.Type) {
-	if c := &t.Columns[position]; c.Type != to && !c.AsText {
+	if position == LateColumns {
+		for _, field := range to.Fields() {
+			if !slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Name == field.Name }) {
+				t.Columns = append(t.Columns, Column{Field: field, Inferred: true, Stats: Statistics{Bytes: t.Rows}})
+			}
+		}
+	} else if c := &t.Columns[position]; c.Type != to && !c.AsText {
 		c.AsText = to == column.Text.Type()
 		c.Type, c.Unreadable, c.Stats = to, "", Statistics{Bytes: t.Rows * ValueBytes(to)}
 	}

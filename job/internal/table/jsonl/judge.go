@@ -1,13 +1,10 @@
 package jsonl
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/tenon/tenon/job/internal/column"
-	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/job/internal/table/fileformat"
 	"github.com/tenon/tenon/job/internal/table/textfile"
@@ -17,7 +14,7 @@ import (
 // within a record of a file that is split.
 func (c *contents) Judge(s table.Schema, splits []table.Split, reports []table.Report) (table.Verdict, error) {
 	j := judge{Schema: s, ledger: textfile.Ledger{Table: s.Name, MaxBadRows: c.Options.MaxBadRows}}
-	j.wider = map[int]*shape{}
+	j.wider, j.keys = map[int]*shape{}, len(s.Columns)
 	for i, split := range splits {
 		state, splitErr := table.Decode[fileformat.Split[part]](split.State)
 		found, reportErr := table.Decode[report](reports[i].State)
@@ -43,10 +40,8 @@ type judge struct {
 	url    string
 	lines  int64 // before the next split, or -1 if that is not known
 
-	wider    map[int]*shape
-	late     shape
-	lateIn   string // the first file with late fields
-	readsAll bool
+	wider map[int]*shape
+	late  shape
 }
 
 func (j *judge) add(found report) error {
@@ -64,28 +59,18 @@ func (j *judge) add(found report) error {
 		}
 		j.merge(j.wider[position], misfits)
 	}
-	if len(found.Late.Fields) > 0 {
-		j.mergeRecords(&j.late, &found.Late)
-		j.lateIn, j.readsAll = cmp.Or(j.lateIn, j.url), found.ReadsAll
-	}
+	j.mergeRecords(&j.late, &found.Late)
 	return j.check()
 }
 
-func (j *judge) verdict() (v table.Verdict, _ error) {
-	if j.readsAll {
-		return v, fault.Invalidf("table %q: %s", j.Name, j.describeLate())
-	}
-	if len(j.wider) > 0 {
+func (j *judge) verdict() (table.Verdict, error) {
+	if len(j.wider)+len(j.late.Fields) > 0 {
 		return j.widen()
 	}
 	if j.ledger.Failure != nil {
-		return v, j.ledger.Failure
+		return table.Verdict{}, j.ledger.Failure
 	}
-	if j.lateIn != "" {
-		v.Warnings = []string{j.describeLate()}
-	}
-	v.BadRows = j.ledger.BadRows
-	return v, nil
+	return table.Verdict{BadRows: j.ledger.BadRows}, nil
 }
 
 func (j *judge) widen() (table.Verdict, error) {
@@ -95,19 +80,21 @@ func (j *judge) widen() (table.Verdict, error) {
 			types[position] = to
 		}
 	}
+	if len(j.late.Fields) > 0 {
+		types[table.LateColumns] = j.lateColumns()
+	}
 	if len(types) == 0 {
 		return table.Verdict{}, fmt.Errorf("table %q: a value didn't fit its column, but needs no wider type", j.Name)
 	}
 	return table.Verdict{Widen: types}, nil
 }
 
-func (j *judge) describeLate() string {
-	const mostShown = 20
-	var entries []string
-	for _, f := range j.late.Fields[:min(len(j.late.Fields), mostShown)] {
-		t := strings.ReplaceAll(f.inferType().String(), "NULL", "JSON") // which no job can name
-		entries = append(entries, fmt.Sprintf("%q: %q", f.Key, t))
+// lateColumns names them as if the sample had had them last.
+func (j *judge) lateColumns() column.Type {
+	var all shape
+	for _, c := range j.Columns {
+		all.Fields = append(all.Fields, &field{Key: c.Name})
 	}
-	return fmt.Sprintf("%s has fields that the sample lacks, and so are no columns; to read them, "+
-		"give the table types: {%s}", j.lateIn, strings.Join(entries, ", "))
+	all.Fields = append(all.Fields, j.late.Fields...)
+	return column.StructOf(all.inferFields()[len(j.Columns):]...)
 }

@@ -17,8 +17,6 @@ type report struct {
 	Misfits map[int]*shape `json:"misfits,omitempty"`
 	// Late has the keys of records that are no columns.
 	Late shape `json:"late,omitzero"`
-	// ReadsAll is set if the scan wants every column, as it does for SELECT *.
-	ReadsAll bool `json:"readsAll,omitempty"`
 }
 
 // scanner is the fileformat.Scanner of JSON Lines.
@@ -47,8 +45,8 @@ func (Format) NewScanner(settings table.Opaque, scan table.Scan, account *memory
 	return s, err
 }
 
-// Scan puts bad rows, late fields, values that need a wider type and a fault from emit into the report. Once a value
-// needs a wider type, nothing more is emitted.
+// Scan puts bad rows, late fields, values that need a wider type and a fault from emit into the report. After a late
+// field or such a value, nothing more is emitted.
 func (s *scanner) Scan(file fileformat.File, state table.Opaque, project fileformat.Project) (table.Report, error) {
 	p, err := table.Decode[part](state)
 	if err != nil {
@@ -64,10 +62,7 @@ func (s *scanner) Scan(file fileformat.File, state table.Opaque, project filefor
 		s.builder = nil
 		return table.Report{}, err
 	}
-	s.emit, s.report, s.learner = emit, report{ReadsAll: true}, learner{}
-	for _, m := range s.builder.root.byKey {
-		s.report.ReadsAll = s.report.ReadsAll && (m.node != nil || !has(m.position))
-	}
+	s.emit, s.report, s.learner = emit, report{}, learner{}
 	defer s.feed.close()
 	defer s.builder.reset()
 	err = s.scan(textfile.SourceOf(file), p)
@@ -174,7 +169,7 @@ func (r *report) misfitsOf(position int) *shape {
 
 func (s *scanner) flush() error {
 	defer s.builder.reset()
-	if s.builder.batch.Rows == 0 || s.report.Misfits != nil {
+	if s.builder.batch.Rows == 0 || s.report.Misfits != nil || s.report.Late.Fields != nil {
 		return nil
 	}
 	s.report.Rows += int64(s.builder.batch.Rows)
