@@ -2,7 +2,10 @@
 // gathering, hashing, comparing and order-preserving keys.
 package column
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Kind is a family of SQL types. The comment on each gives the Go type of its values.
 type Kind uint8
@@ -62,11 +65,15 @@ type Type struct {
 	Precision uint8    `json:"precision,omitempty"`
 	Scale     uint8    `json:"scale,omitempty"`
 	Variant   bool     `json:"variant,omitempty"` // a struct that stores a VARIANT, as Parquet lays that out
+	JSON      bool     `json:"json,omitempty"`    // text that is one JSON value
 	Children  Children `json:"children,omitzero"`
 }
 
 // Type returns the type of a kind that has no parameters.
 func (k Kind) Type() Type { return Type{Kind: k} }
+
+// JSONType returns the type JSON, whose kind is Text.
+func JSONType() Type { return Type{Kind: Text, JSON: true} }
 
 // DecimalType returns DECIMAL(precision, scale).
 func DecimalType(precision, scale int) Type {
@@ -96,8 +103,14 @@ func (t Type) Width() int {
 	return kinds[t.Kind].width
 }
 
-// IsKey reports whether values of t can be joined, grouped and sorted on.
+// IsKey reports whether t is Sortable and not nested, so that its values can also be bounds.
 func (t Type) IsKey() bool { return t.Kind != Interval && !t.Kind.IsNested() }
+
+// Sortable reports whether values of t can be joined, grouped and sorted on: whether equal ones have the same parts.
+func (t Type) Sortable() bool {
+	return t.Kind != Interval && !t.Variant &&
+		!slices.ContainsFunc(t.Fields(), func(f Field) bool { return !f.Type.Sortable() })
+}
 
 func (t Type) String() string {
 	if t.Kind == Decimal {
@@ -105,6 +118,9 @@ func (t Type) String() string {
 	}
 	if t.Kind.IsNested() {
 		return t.nestedName()
+	}
+	if t.JSON {
+		return "JSON"
 	}
 	return kinds[t.Kind].name
 }

@@ -1,16 +1,15 @@
-package csv
+// Package textfile is what the formats of text share: fetching, decompressing and decoding a file, cutting it into
+// spans, accounting for bad rows, and writing lines in chunks.
+package textfile
 
 import (
 	"errors"
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/memory"
+	"github.com/tenon/tenon/job/internal/table/fileformat"
 )
 
 // Source is the stored bytes of a file.
@@ -24,7 +23,21 @@ type Source struct {
 // its cause, which may be an io.EOF of the network and so pass for the end of the file.
 type readError struct{ error }
 
-func (s Source) readFull(p []byte, at int64) error {
+// SourceOf returns the bytes of an open file.
+func SourceOf(file fileformat.File) Source {
+	return Source{ReaderAt: file.ReaderAt, Size: file.Size, Remote: file.IsRemote()}
+}
+
+// Unwrapped returns an error as it is to leave a format: the store's as the store gave it.
+func Unwrapped(err error) error {
+	if stored, ok := errors.AsType[readError](err); ok {
+		return stored.error
+	}
+	return err
+}
+
+// ReadFull reads all of p.
+func (s Source) ReadFull(p []byte, at int64) error {
 	n, err := s.ReadAt(p, at)
 	if n == len(p) {
 		return nil
@@ -35,7 +48,7 @@ func (s Source) readFull(p []byte, at int64) error {
 				at+int64(n), s.Size),
 		}
 	}
-	return readError{fmt.Errorf("read csv: %w", err)}
+	return readError{fmt.Errorf("read text: %w", err)}
 }
 
 const (
@@ -52,7 +65,7 @@ type fetcher struct {
 	rangeSize   int64
 	pending     []*fetch
 	free        [][]byte
-	memory      reservation // of those and of the pending ones
+	memory      Reservation // of those and of the pending ones
 }
 
 type fetch struct {
@@ -72,7 +85,7 @@ func (f *fetcher) Read(p []byte) (int, error) {
 	}
 	if !f.source.Remote {
 		p = p[:min(int64(len(p)), f.source.Size-f.at)]
-		if err := f.source.readFull(p, f.at); err != nil {
+		if err := f.source.ReadFull(p, f.at); err != nil {
 			return 0, err
 		}
 		f.at += int64(len(p))
@@ -108,7 +121,7 @@ func (f *fetcher) request(size int64) error {
 	}
 	length := int(min(size, f.rangeSize, f.source.Size-f.at))
 	if length > cap(buffer) {
-		if err := f.memory.grow(f.memory.bytes + length - cap(buffer)); err != nil {
+		if err := f.memory.Grow(f.memory.bytes + length - cap(buffer)); err != nil {
 			return readError{err}
 		}
 		buffer = make([]byte, length)
@@ -117,7 +130,7 @@ func (f *fetcher) request(size int64) error {
 	next := &fetch{buffer: buffer, unread: buffer, done: make(chan struct{})}
 	go func(source Source, at int64) {
 		defer close(next.done)
-		next.err = source.readFull(buffer, at)
+		next.err = source.ReadFull(buffer, at)
 	}(f.source, f.at)
 	f.at += int64(len(buffer))
 	f.pending = append(f.pending, next)
@@ -133,40 +146,36 @@ func (f *fetcher) close() {
 	f.pending = nil
 }
 
-// reservation is the part of an account that one of a reader's buffers has.
-type reservation struct {
-	account *memory.Account
+// Reservation is the part of an account that one of a reader's buffers has.
+type Reservation struct {
+	Account *memory.Account
 	bytes   int
 }
 
-// grow is called before the buffer comes to take total bytes.
-func (r *reservation) grow(total int) error {
+// Grow is called before the buffer comes to take total bytes.
+func (r *Reservation) Grow(total int) error {
 	if total <= r.bytes {
 		return nil
 	}
-	if err := r.account.Reserve(total - r.bytes); err != nil {
+	if err := r.Account.Reserve(total - r.bytes); err != nil {
 		return err
 	}
 	r.bytes = total
 	return nil
 }
 
-func (r *reservation) release() {
-	r.account.Release(r.bytes)
-	r.bytes = 0
+// Shrink gives back what exceeds total bytes.
+func (r *Reservation) Shrink(total int) {
+	total = min(total, r.bytes)
+	r.Account.Release(r.bytes - total)
+	r.bytes = total
 }
 
-// transcode gives UTF-8, with U+FFFD in place of bytes that the encoding doesn't have.
-func (d *Dialect) transcode(r io.Reader) io.Reader {
-	fallback := d.encoding
-	if fallback == nil {
-		fallback = encoding.Nop
-	}
-	return transform.NewReader(r, unicode.BOMOverride(fallback.NewDecoder()))
-}
+// Release gives it all back.
+func (r *Reservation) Release() { r.Shrink(0) }
 
-// streamError classifies the error of a reader that may decompress.
-func streamError(err error) error {
+// StreamError classifies the error of a reader that may decompress.
+func StreamError(err error) error {
 	if stored, ok := errors.AsType[readError](err); ok {
 		return stored
 	}
