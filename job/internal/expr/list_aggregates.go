@@ -25,9 +25,9 @@ func listAggregateFunctions() map[string]function {
 		}),
 	}
 	for _, name := range listAggregates {
-		all["list_"+name] = macro(1, func(x expansion, args []*Expr) *Expr {
-			return x.call(opListAggregate, args[0], Literal(name))
-		})
+		all["list_"+name] = function{least: 1, most: 1, bind: withList(func(args []*Expr) (*Expr, error) {
+			return Call(opListAggregate, args[0], Literal(name))
+		})}
 	}
 	return all
 }
