@@ -159,8 +159,8 @@ func (g *generator) asOfJoin(left relation, right *relation) string {
 		}
 		return "CASE WHEN " + left.columns[0].sql + " IS NOT NULL THEN " + g.literal(v.class) + " END"
 	}
-	time, key := pick(g.dice, all[0], pick(g.dice, all.of(whole, decimal, double, text, moment, boolean)...)),
-		pick(g.dice, all...)
+	flat := all.of(whole, decimal, double, text, moment, boolean) // By a nested key, DuckDB 1.5.1 misses matches.
+	time, key := pick(g.dice, all[0], pick(g.dice, flat...)), pick(g.dice, flat...)
 	// DuckDB 1.5.1 sometimes matches a left row whose time is NULL, and errs if the time is also a key.
 	on := "coalesce(" + counterpart(time) + ", " + g.literal(time.class) + ")" +
 		pick(g.dice, " >= ", " >= ", " > ", " <= ", " < ") + time.sql
