@@ -26,9 +26,11 @@ type Executor interface {
 // that are small enough for the driver: see Kubernetes.SmallStageSize.
 type Scheduler interface {
 	// Schedule has RunTask run for the tasks of independent stages, any number of times and even at once, and returns
-	// nil once all have committed. Attempts may outlast it. committed looks in the store, and returns how long each task
-	// of stages[stage] took that has committed, by its index. It is for one goroutine at a time, and the map is only to
-	// be read. An error that matches ErrInvalid ends the run for good, unless it matches storage.ErrDenied too.
+	// nil once all have committed. Attempts may outlast it. An error that matches ErrInvalid ends the run for good,
+	// unless it matches storage.ErrDenied too.
+	//
+	// committed looks in the store, and returns how long each task of stages[stage] took that has committed, by its
+	// index. It is for one goroutine at a time, and the map is only to be read.
 	Schedule(ctx context.Context, stages []Stage, committed func(stage int) (map[int]time.Duration, error)) error
 }
 

@@ -51,8 +51,10 @@ func TestWhateverSpillsKeepsToTheDiskLimit(t *testing.T) {
 		query       string
 		partitionBy []string
 	}{
-		"a window":    {query: "SELECT max(s) OVER (ORDER BY id ROWS BETWEEN 9 PRECEDING AND 99 FOLLOWING) m FROM t"},
-		"a join":      {query: "SELECT a.s, b.s AS other FROM t a FULL JOIN t b ON a.one = b.one AND a.id < b.id - 39990"},
+		"a window": {query: "SELECT max(s) OVER (ORDER BY id ROWS BETWEEN 9 PRECEDING AND 99 FOLLOWING) m FROM t"},
+		"a join": {
+			query: "SELECT a.s, b.s AS other FROM t a FULL JOIN t b ON a.one = b.one AND a.id < b.id - 39990",
+		},
 		"a quantile":  {query: "SELECT one, median(s) m FROM t GROUP BY one"},
 		"a partition": {query: "SELECT id % 200 AS k, s FROM t", partitionBy: []string{"k"}},
 	} {
@@ -64,7 +66,8 @@ func TestWhateverSpillsKeepsToTheDiskLimit(t *testing.T) {
 					Output:    &Output{URL: t.TempDir() + "/out/", PartitionBy: c.partitionBy},
 					Resources: Resources{Memory: 64 << 20, CPU: 1, Disk: disk},
 				}, Options{})
-				if fits != (err == nil) || !fits && (!fault.IsInvalid(err) || !strings.Contains(err.Error(), "resources.disk")) {
+				refused := fault.IsInvalid(err) && strings.Contains(err.Error(), "resources.disk")
+				if fits && err != nil || !fits && !refused {
 					t.Errorf("with %d bytes: %v", disk, err)
 				}
 			}

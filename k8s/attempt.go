@@ -92,7 +92,8 @@ func stateOf(pod *corev1.Pod) podState {
 		}
 	}
 	// When a node falls silent, its controller changes Ready, but only a kubelet changes ContainersReady.
-	unreachable := len(pod.Spec.ReadinessGates) == 0 && condition(pod, corev1.PodReady).Status == corev1.ConditionFalse &&
+	unreachable := len(pod.Spec.ReadinessGates) == 0 &&
+		condition(pod, corev1.PodReady).Status == corev1.ConditionFalse &&
 		condition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue
 	switch {
 	case pod.Status.Phase == corev1.PodFailed:

@@ -137,7 +137,8 @@ func (s *stage) startBackup(ctx context.Context, t straggler) error {
 		s.backups[t.task]++
 	}
 	if created {
-		s.log.Warn("started a backup attempt", "stage", s.Name, "task", t.task, "job", manifest.Name, "reason", t.reason)
+		s.log.Warn("started a backup attempt",
+			"stage", s.Name, "task", t.task, "job", manifest.Name, "reason", t.reason)
 	}
 	return err
 }

@@ -47,7 +47,9 @@ func TestAStuckPodGetsABackupWhateverTheParallelism(t *testing.T) {
 		"node node doesn't answer": onALostNode,
 		"container proxy runs on":  withASidecar(1),
 	} {
-		for _, c := range []struct{ tasks, parallelism, stuck int }{{1, 1, 0}, {9, 1, 0}, {9, 1, 4}, {9, 3, 1}, {9, 20, 8}} {
+		for _, c := range []struct{ tasks, parallelism, stuck int }{
+			{1, 1, 0}, {9, 1, 0}, {9, 1, 4}, {9, 3, 1}, {9, 20, 8},
+		} {
 			synctest.Test(t, func(t *testing.T) {
 				cluster := newFakeCluster(func(p *fakePod) {
 					if p.task == c.stuck && p.nth == 0 {

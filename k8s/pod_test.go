@@ -54,7 +54,8 @@ func TestATaskPodReachesTheDatabases(t *testing.T) {
 		{`tables.t={url: "${DB}", table: copy}`, "output=out.csv"},
 	} {
 		e := newFakeCluster(nil).newDriver(t, job.Resources{}).scheduler
-		spec, err := job.Load("", append(settings, "query=SELECT * FROM t", "work=work", "kubernetes.smallStageSize=0")...)
+		spec, err := job.Load("",
+			append(settings, "query=SELECT * FROM t", "work=work", "kubernetes.smallStageSize=0")...)
 		if err == nil {
 			e.taskConfig, err = spec.TaskConfig()
 		}

@@ -52,8 +52,8 @@ func (d driver) run(ctx context.Context, spec *job.Spec, opts job.Options) (*job
 	return result, err
 }
 
-// findDeadline returns when the driver must stop. In a Job, that is just before Kubernetes would delete its pod, and the
-// log with it. The time of that Job's earlier pods counts.
+// findDeadline returns when the driver must stop. In a Job, that is just before Kubernetes would delete its pod, and
+// the log with it. The time of that Job's earlier pods counts.
 func (e *scheduler) findDeadline(ctx context.Context, timeout time.Duration) time.Time {
 	if e.replaced {
 		if own, err := e.api.getJob(ctx, e.owners[0].Name); err == nil && own.Status.StartTime != nil {

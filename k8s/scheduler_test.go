@@ -95,13 +95,19 @@ func TestWhatAnInterruptedDriverLeaves(t *testing.T) {
 		next             job.Resources
 		created, deleted int
 	}{
-		"a Job is adopted":               {replaced: true, created: 1},
-		"also by a driver that is late":  {replaced: true, meanwhile: handoverLease, created: 1},
-		"but it doesn't wait for ever":   {replaced: true, meanwhile: 2 * handoverLease, created: 2, deleted: 1},
-		"with no successor, it stops":    {created: 2, deleted: 1},
-		"new resources replace it":       {replaced: true, next: job.Resources{Memory: 1 << 32}, created: 2, deleted: 1},
-		"a failed one is tried afresh":   {replaced: true, failure: batchv1.JobReasonMaxFailedIndexesExceeded, created: 2, deleted: 1},
-		"and so is one that was refused": {replaced: true, failure: batchv1.JobReasonPodFailurePolicy, created: 2, deleted: 1},
+		"a Job is adopted":              {replaced: true, created: 1},
+		"also by a driver that is late": {replaced: true, meanwhile: handoverLease, created: 1},
+		"but it doesn't wait for ever":  {replaced: true, meanwhile: 2 * handoverLease, created: 2, deleted: 1},
+		"with no successor, it stops":   {created: 2, deleted: 1},
+		"new resources replace it": {
+			replaced: true, next: job.Resources{Memory: 1 << 32}, created: 2, deleted: 1,
+		},
+		"a failed one is tried afresh": {
+			replaced: true, failure: batchv1.JobReasonMaxFailedIndexesExceeded, created: 2, deleted: 1,
+		},
+		"and so is one that was refused": {
+			replaced: true, failure: batchv1.JobReasonPodFailurePolicy, created: 2, deleted: 1,
+		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
@@ -143,7 +149,8 @@ func TestTheJobOfAKilledDriverStopsWithinItsLease(t *testing.T) {
 				kill()
 			}
 		}
-		if _, err := d.run(ctx, stagesOf(2)); !errors.Is(err, context.Canceled) || len(c.live()) != 2 || c.created != 1 {
+		_, err := d.run(ctx, stagesOf(2))
+		if !errors.Is(err, context.Canceled) || len(c.live()) != 2 || c.created != 1 {
 			t.Fatalf("%d Jobs, with %d pods: %v", c.created, len(c.live()), err)
 		}
 		time.Sleep(lease + time.Second)
@@ -210,7 +217,8 @@ func TestEvictionsAreLoggedAndBounded(t *testing.T) {
 				} else if p.run(); p.age() > 3*time.Second {
 					p.exit(corev1.PodFailed, 137, "")
 					p.Status.Conditions = []corev1.PodCondition{{
-						Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Message: "low on ephemeral-storage",
+						Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue,
+						Message: "low on ephemeral-storage",
 					}}
 				}
 			})
@@ -277,7 +285,10 @@ func TestPodsThatCannotStartAreReportedAndThenGivenUp(t *testing.T) {
 
 func unscheduled() corev1.PodStatus {
 	return corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{
-		{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: "Unschedulable", Message: "Insufficient cpu"},
+		{
+			Type: corev1.PodScheduled, Status: corev1.ConditionFalse,
+			Reason: "Unschedulable", Message: "Insufficient cpu",
+		},
 	}}
 }
 
@@ -341,7 +352,8 @@ func TestPatienceStartsAfreshWithAnotherObstacle(t *testing.T) {
 			case p.age() > busy+full+setupTimeout/2:
 				healthy(p)
 			case p.age() > busy+full:
-				p.set(corev1.PodPending, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}})
+				p.set(corev1.PodPending,
+					corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}})
 			default:
 				p.Status = unscheduled()
 			}

@@ -103,7 +103,8 @@ func (s *stage) create(ctx context.Context, manifest *batchv1.Job) (created bool
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "quota"):
 		return false, s.stalled(obstacle{reason: "FailedCreate", message: err.Error(), timeout: capacityTimeout})
 	case apierrors.IsInvalid(err):
-		return false, invalidf("Kubernetes refuses the Job of stage %s; check the job's kubernetes keys: %v", s.Name, err)
+		return false, invalidf(
+			"Kubernetes refuses the Job of stage %s; check the job's kubernetes keys: %v", s.Name, err)
 	}
 	return false, requestFailed("create", manifest.Name, err)
 }

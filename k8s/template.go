@@ -59,7 +59,8 @@ func checkJobMeta(k job.Kubernetes) error {
 		if _, taken := labels("")[key]; taken || key == labelRole || strings.HasPrefix(key, "tenon/") {
 			return invalidf("kubernetes.labels: %s is one of tenon's own", key)
 		}
-		if reasons := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(k.Labels[key])...); len(reasons) > 0 {
+		reasons := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(k.Labels[key])...)
+		if len(reasons) > 0 {
 			return invalidf("kubernetes.labels: %.80q: %.80q is not a valid label: %s", key, k.Labels[key], reasons[0])
 		}
 	}

@@ -44,8 +44,8 @@ func TestTheDriverAndTheTasksGetTheirOwnSettings(t *testing.T) {
 
 func TestADriverWithLessMemoryThanATaskIsNoticed(t *testing.T) {
 	for limit, smaller := range map[string]bool{"128Mi": true, "256Mi": false, "null": false} {
-		spec, err := job.Load(exampleJob,
-			"kubernetes.driverPodTemplate={spec: {containers: [{name: tenon, resources: {limits: {memory: "+limit+"}}}]}}")
+		spec, err := job.Load(exampleJob, "kubernetes.driverPodTemplate="+
+			"{spec: {containers: [{name: tenon, resources: {limits: {memory: "+limit+"}}}]}}")
 		if err != nil || hasSmallerDriver(spec) != smaller {
 			t.Errorf("%s: want %t: %v", limit, smaller, err)
 		}

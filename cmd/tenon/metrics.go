@@ -27,7 +27,8 @@ type runMetrics struct {
 func newMetrics() *runMetrics {
 	m := &runMetrics{registry: prometheus.NewRegistry(), last: map[string]job.Progress{}}
 	byStage := func(name, help string) *prometheus.GaugeVec {
-		gauge := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "tenon_stage_" + name, Help: help}, []string{"stage"})
+		opts := prometheus.GaugeOpts{Name: "tenon_stage_" + name, Help: help}
+		gauge := prometheus.NewGaugeVec(opts, []string{"stage"})
 		m.registry.MustRegister(gauge)
 		return gauge
 	}
@@ -41,7 +42,8 @@ func newMetrics() *runMetrics {
 	})
 	m.progressed.SetToCurrentTime()
 	m.warnings = prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "tenon_warnings_total", Help: "The warnings in the log. Those about a stage are told apart by their message.",
+		Name: "tenon_warnings_total",
+		Help: "The warnings in the log. Those about a stage are told apart by their message.",
 	}, []string{"stage", "message"})
 	m.registry.MustRegister(m.progressed, m.warnings,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -81,7 +83,7 @@ func (m *runMetrics) observe(p job.Progress) {
 	m.fraction.WithLabelValues(p.Stage).Set(p.Fraction)
 }
 
-// warningCounter is a log handler. Only the warnings about a stage have fixed messages: the others may quote users' data.
+// warningCounter is a log handler. Only the warnings about a stage have fixed messages: others may quote data.
 type warningCounter struct{ counts *prometheus.CounterVec }
 
 func (warningCounter) Enabled(_ context.Context, level slog.Level) bool {

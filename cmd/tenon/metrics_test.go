@@ -36,8 +36,10 @@ func TestMetricsFollowProgressAndWarnings(t *testing.T) {
 	for _, want := range []string{
 		`tenon_stage_tasks{stage="1-map"} 4`, `tenon_stage_finished_tasks{stage="1-map"} 3`,
 		`tenon_stage_read_rows{stage="1-map"} 50`, `tenon_stage_read_bytes{stage="1-map"} 600`,
-		`tenon_stage_progress_ratio{stage="1-map"} 0.75`, "\ntenon_last_progress_timestamp_seconds ", "\ngo_goroutines ",
-		`tenon_warnings_total{message="a task was evicted",stage="1-map"} 2`, `tenon_warnings_total{message="",stage=""} 1`,
+		`tenon_stage_progress_ratio{stage="1-map"} 0.75`,
+		"\ntenon_last_progress_timestamp_seconds ", "\ngo_goroutines ",
+		`tenon_warnings_total{message="a task was evicted",stage="1-map"} 2`,
+		`tenon_warnings_total{message="",stage=""} 1`,
 	} {
 		if !strings.Contains(string(body), want) {
 			t.Errorf("%s is missing: %v", want, err)

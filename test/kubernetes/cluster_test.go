@@ -237,6 +237,7 @@ func (n *namespace) driverLog() string {
 func (n *namespace) awaitAllEnded() {
 	n.t.Helper()
 	n.await("every pod to end", func() bool {
-		return n.kubectl("get", "pods", "--output=name", "--field-selector=status.phase!=Succeeded,status.phase!=Failed") == ""
+		return n.kubectl("get", "pods", "--output=name",
+			"--field-selector=status.phase!=Succeeded,status.phase!=Failed") == ""
 	})
 }

@@ -60,8 +60,8 @@ func testWrongPassword(n *namespace) {
 	run := func(podsURL string) (status int, log string) {
 		n.kubectl("delete", "secret", "database", "--ignore-not-found")
 		n.kubectl("create", "secret", "generic", "database", "--from-literal=DATABASE_URL="+podsURL)
-		command := exec.Command(n.tenon, append([]string{"run", "testdata/database.yaml", "--on=kubernetes", "--run=" + n.name},
-			n.flags("kubernetes.namespace="+n.name, "tuning=")...)...)
+		args := []string{"run", "testdata/database.yaml", "--on=kubernetes", "--run=" + n.name}
+		command := exec.Command(n.tenon, append(args, n.flags("kubernetes.namespace="+n.name, "tuning=")...)...)
 		command.Env = append(os.Environ(), "DATABASE_URL="+db.URL)
 		output, _ := command.CombinedOutput() // The caller judges the exit status.
 		return command.ProcessState.ExitCode(), string(output)

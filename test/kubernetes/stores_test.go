@@ -29,18 +29,21 @@ func testTwoStores(n *namespace) {
 	n.apply("tables.orders=s3://open.data/wanted.csv", "output=s3://marts/names.csv", "work=${LAKE}/_tenon/",
 		"query=SELECT name FROM orders JOIN customers USING (id) ORDER BY id",
 		`s3={open.data: {endpoint: "${OTHER}", anonymous: true}, marts: {endpoint: "${OTHER}", profile: minio}}`,
-		"kubernetes.secrets=[lake-credentials, other]", "kubernetes.env.AWS_SHARED_CREDENTIALS_FILE=/etc/aws/credentials",
+		"kubernetes.secrets=[lake-credentials, other]",
+		"kubernetes.env.AWS_SHARED_CREDENTIALS_FILE=/etc/aws/credentials",
 		"kubernetes.podTemplate.spec.volumes=[{name: aws, secret: {secretName: s3-profiles}}]",
 		"kubernetes.podTemplate.spec.containers=[{name: tenon, resources: {limits: {cpu: null}}, "+
 			"volumeMounts: [{name: aws, mountPath: /etc/aws, readOnly: true}]}]")
 	n.awaitJob("orders", "complete")
 
-	object, err := other.Client().GetObject(n.t.Context(), &s3.GetObjectInput{Bucket: new("marts"), Key: new("names.csv")})
+	object, err := other.Client().GetObject(n.t.Context(),
+		&s3.GetObjectInput{Bucket: new("marts"), Key: new("names.csv")})
 	if err != nil {
 		n.t.Fatal(err)
 	}
 	defer object.Body.Close()
-	if rows, err := io.ReadAll(object.Body); string(rows) != "name\ncustomer-7\ncustomer-11\n" || len(n.pods("map")) < 2 {
+	rows, err := io.ReadAll(object.Body)
+	if string(rows) != "name\ncustomer-7\ncustomer-11\n" || len(n.pods("map")) < 2 {
 		n.t.Errorf("%d pods wrote %q: %v", len(n.pods("map")), rows, err)
 	}
 	shown := fmt.Sprint(n.kubectl("get", "jobs,pods,configmaps", "--output=yaml"), n.driverLog())

@@ -100,7 +100,8 @@ func testSuspendedJob(n *namespace) {
 	defer reply.Body.Close()
 	metrics, err := io.ReadAll(reply.Body)
 	for _, want := range []string{
-		`tenon_stage_finished_tasks{stage="` + stageOf(held) + `"} 0`, `tenon_warnings_total{message="a pod can't start"`,
+		`tenon_stage_finished_tasks{stage="` + stageOf(held) + `"} 0`,
+		`tenon_warnings_total{message="a pod can't start"`,
 	} {
 		if !bytes.Contains(metrics, []byte(want)) {
 			n.t.Errorf("want %s in the metrics: %v\n%s", want, err, metrics)

@@ -39,7 +39,7 @@ func stageBytes(record *stageRecord) (bytes int64) {
 }
 
 // RunBeside runs the stages of at most smallBytes in this process, while elsewhere runs the others. Small stages that
-// take far longer than their size suggests, as a join that explodes does, go elsewhere too, with the tasks they have left.
+// take far longer than their size suggests, as a join that explodes does, go elsewhere with their remaining tasks.
 func (j *Job) RunBeside(
 	ctx context.Context, stages []Stage, smallBytes int64, elsewhere Execute, onProgress func(Stage, Progress),
 ) error {
