@@ -96,7 +96,7 @@ func (j jsonLookUp) kernel(e *Expr) (kernel, error) {
 				continue
 			}
 			document := c.bytes(0, row)
-			if !c.args[0].Type.JSON && !jsontext.Valid(document) {
+			if !jsontext.Valid(document) { // A file may call any text JSON.
 				return c.fail(row, notJSON)
 			}
 			if !s.appendRow(c, bytes.TrimSpace(document), row) {

@@ -77,6 +77,8 @@ type jsonSplitter struct {
 func (s *jsonSplitter) split(c *call, dst *column.Vector, value []byte) bool {
 	value = bytes.TrimSpace(value)
 	switch kind, first, child := dst.Type.Kind, jsontext.Peek(value, 0), dst.Children[0]; {
+	case !jsontext.Valid(value):
+		return false
 	case isJSONNull(value):
 		dst.AppendNulls(1)
 		return true

@@ -2,8 +2,6 @@ package expr
 
 import (
 	"math/rand/v2"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/tenon/tenon/job/internal/column"
@@ -102,20 +100,30 @@ func TestACastIgnoresTheSlotsOfNulls(t *testing.T) {
 	}
 }
 
-// A path finds only whole values, and writing one again keeps it JSON.
+// A path finds only whole values, and nothing panics on text that a file wrongly calls JSON.
 func FuzzJSONPaths(f *testing.F) {
 	for _, path := range []string{"$.a[#-1].b", `$."a"[*]`, "/a/0/~1", "a", "$.*[1]", "$["} {
 		f.Add(`{"a": [1.50, {"b": "\u00e9", "/": -0}, 1e2,], "c": [nan]}`, path)
 	}
-	f.Fuzz(func(t *testing.T, document, written string) {
-		var path jsonPath
-		if !path.parse([]byte(written)) {
+	f.Add("{\"\x030", "0")
+	record := must(text.ParseType("STRUCT(a MAP(TEXT, INT)[], c JSON)"))
+	f.Fuzz(func(t *testing.T, written, path string) {
+		document := Constant(jsonText, column.Scalar{Data: []byte(written)})
+		for _, to := range []column.Type{record, integer, date} {
+			must(TryCast(document, to))
+		}
+		found, err := Call("json_extract", document, Literal(path))
+		if err != nil || !found.isValue() {
 			return
 		}
-		found := path.find(nil, []byte(strings.TrimSpace(document)), path.steps)
-		isBroken := func(value []byte) bool { return !jsontext.Valid(appendCanonical(nil, value)) }
-		if slices.ContainsFunc(found, isBroken) && jsontext.Valid([]byte(document)) {
-			t.Errorf("got %q", found)
+		values := found.Value.Children
+		if found.Type == jsonText {
+			values = []column.Scalar{found.Value}
+		}
+		for _, value := range values {
+			if !jsontext.Valid(value.Data) {
+				t.Errorf("got %q", value.Data)
+			}
 		}
 	})
 }
