@@ -133,3 +133,9 @@ func TestCompressedOutput(t *testing.T) {
 	s.run(tableAt("in.csv"), allRows, &Output{URL: "folder.json/", Mode: "append"}).succeeds()
 	s.run(tableAt("folder.json/*.parquet"), countRows, nil).gives("4")
 }
+
+func TestOthersJSONDoesNotStopAnAppend(t *testing.T) {
+	s := localSite(t)
+	s.put("t.csv", "id\n1\n", "out/schema.json", "{}", "out/log.jsonl", "{}", "out/part-00000-c000.json", "{}")
+	s.run(tableAt("t.csv"), allRows, &Output{URL: "out/", Mode: "append"}).succeeds()
+}

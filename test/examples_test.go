@@ -52,6 +52,12 @@ music,1,1
 music,2,2
 ,3,1
 `},
+	"clickstream": {jobs: []string{"job.yaml", "show.yaml"}, rows: `user,visit,started,pages,amount,day
+1,1,2024-03-30 22:40:00,"[/shop/tea, /cart]",9.0,2024-03-30
+2,1,2024-03-30 23:10:00,[/],0.0,2024-03-30
+1,2,2024-03-31 00:15:00,"[/shop/mugs, /cart]",29.0,2024-03-31
+2,2,2024-03-31 10:00:00,[/cart],7.25,2024-03-31
+`},
 	"latest-per-key": {rows: `order_id,changed_at,status
 1,2024-03-03 16:45:00,delivered
 2,2024-03-01 12:00:00,cancelled

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -189,6 +190,8 @@ func (t Target) checkSibling(name string) error {
 	return nil
 }
 
+var ownPart = regexp.MustCompile(`^part-\d+-\d+-[a-z0-9]+\.jsonl$`)
+
 // siblingFormat returns the format of a file in the output's folder, or "" if it may lie beside the target's files.
 func (t Target) siblingFormat(name string) string {
 	isCompressed := slices.Contains(compressions, strings.ToLower(path.Ext(name)))
@@ -196,8 +199,9 @@ func (t Target) siblingFormat(name string) string {
 		name = withoutExtension(name)
 	}
 	format := t.formatOf(name)
-	// JSON is often a note, such as schema.json, and released jobs append other formats beside it.
-	if format == "jsonl" || isCompressed && t.formats.Named(format) == t.formats.Named(t.Format) {
+	// Others' JSON is often a note, such as schema.json, and released jobs append other formats beside it.
+	isNote := format == "jsonl" && !ownPart.MatchString(name)
+	if isNote || isCompressed && t.formats.Named(format) == t.formats.Named(t.Format) {
 		return ""
 	}
 	return format

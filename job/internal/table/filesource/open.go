@@ -47,7 +47,7 @@ func (k Kind) Open(ctx context.Context, access table.Access, d table.Definition)
 			"check its `url`, or give a CSV table `names`, or one of JSON Lines `types`", d.Name, files[0].URL)
 	}
 	addFolderColumns(o, l.skipped)
-	if err := declareTypes(o, schemaless); err != nil {
+	if err := declareTypes(o, format.Traits()); err != nil {
 		return nil, fmt.Errorf("table %q: `types`: %w", d.Name, err)
 	}
 	for _, file := range files {
@@ -88,14 +88,14 @@ func (k Kind) recorded(name string) (fileformat.Format, error) {
 	return nil, fmt.Errorf("the run reads the format %q, which this tenon doesn't know", name)
 }
 
-func declareTypes(o *fileformat.Opener, schemaless bool) error {
+func declareTypes(o *fileformat.Opener, traits fileformat.Traits) error {
 	var names []string
 	for _, c := range o.Table.Columns {
 		names = append(names, c.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Types)) {
 		if _, found := o.Lookup(name); !found {
-			if !schemaless {
+			if !traits.Schemaless {
 				return fault.Invalidf("there is no column %q%s", name, fault.Suggest(name, names))
 			}
 			if slices.ContainsFunc(names, func(other string) bool { return mayBeMisspelt(name, other) }) {
@@ -105,6 +105,9 @@ func declareTypes(o *fileformat.Opener, schemaless bool) error {
 		}
 		position := o.Position(name)
 		declared, err := text.ParseType(o.Types[name])
+		if err == nil && traits.IsText && !traits.Schemaless {
+			err = table.CheckScalar(declared)
+		}
 		if err != nil {
 			return fault.Invalidf("column %q: %w", name, err)
 		}

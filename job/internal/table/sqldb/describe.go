@@ -12,6 +12,7 @@ import (
 	"github.com/tenon/tenon/job/internal/column"
 	"github.com/tenon/tenon/job/internal/fault"
 	"github.com/tenon/tenon/job/internal/lazy"
+	"github.com/tenon/tenon/job/internal/table"
 	"github.com/tenon/tenon/job/internal/text"
 )
 
@@ -153,6 +154,9 @@ func (r *Relation) setTypes(columns []Column, types map[string]string) (loose []
 				name, fault.Suggest(name, names))
 		}
 		given[i], err = text.ParseType(types[name])
+		if err == nil {
+			err = table.CheckScalar(given[i])
+		}
 		if err != nil {
 			return nil, fmt.Errorf("types.%s: %w", name, err)
 		}

@@ -16,7 +16,7 @@ func (Kind) Resolve(ctx context.Context, access table.Access, _ table.Run, o tab
 	if err != nil {
 		return table.Target{}, err
 	}
-	t.Table, t.Fields = o.Table, rows.Fields
+	t.Table, t.Fields = o.Table, storedFields(rows.Fields)
 	t, err = t.Resolve(ctx, access.URL)
 	return table.Target{
 		Location: o.Location, Capabilities: table.SinkCapabilities{Writers: t.Writers}, State: table.Encode(t),
@@ -96,15 +96,17 @@ type attemptWriter struct {
 	attempt *attempt
 	account *memory.Account
 	closed  bool
+	json    jsonColumns
 }
 
 func (w *attemptWriter) Write(b *column.Batch) error {
+	b = w.json.convert(b.Flat())
 	// The chunk that is gathered, the one that is sent, and that one again in the driver's form.
 	const copies = 3
 	if err := w.account.Resize(max(w.account.Held(), copies*(w.gathering.Size()+b.Size()))); err != nil {
 		return err
 	}
-	return w.Writer.Write(b.Flat())
+	return w.Writer.Write(b)
 }
 
 func (w *attemptWriter) Close() error {

@@ -109,10 +109,6 @@ func (t *Target) checkFields() error {
 		if findName(names[:i], field.Name) >= 0 {
 			return fault.Invalidf("the query has two columns named %q; give one another name with AS", field.Name)
 		}
-		if field.Type.Kind.IsNested() {
-			return fault.Invalidf("column %q is a list, struct or map, which can't be written to a database; "+
-				"leave it out", field.Name)
-		}
 	}
 	keys := t.keyFields()
 	for i, field := range keys {
