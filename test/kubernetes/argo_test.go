@@ -146,7 +146,7 @@ func testArgoDeletedDriver(n *namespace) {
 		return err == nil && done >= 3 && all > done
 	})
 	maps := len(n.pods("map"))
-	n.kubectl("delete", "pod", n.awaitRunning("driver").Name)
+	w.deleteDriver(n.awaitRunning("driver").Name)
 	b.reduces.open()
 
 	attempts := w.awaitEnd("Succeeded", 2)
@@ -200,8 +200,8 @@ func testArgoTimeout(n *namespace) {
 
 // testArgoTimeoutOfRetry wants Argo to end a retry at the step's deadline, which comes before the pod's own.
 func testArgoTimeoutOfRetry(n *namespace) {
-	w, driver := n.holdStep("kubernetes.timeout=75s", "kubernetes.smallStageSize=64Mi")
-	n.kubectl("delete", "pod", driver.awaitPod().Name) // Any sooner, and Argo may lose the SIGTERM.
+	w, driver := n.holdStep("kubernetes.timeout=90s", "kubernetes.smallStageSize=64Mi")
+	w.deleteDriver(driver.awaitPod().Name) // Any sooner, and Argo may lose the SIGTERM.
 	w.awaitEnd("Failed", 2)
 	message := n.kubectl("get", "pods",
 		`--output=jsonpath={.items[*].status.containerStatuses[?(@.name=="wait")].state.terminated.message}`)
@@ -227,6 +227,17 @@ func testStoppedArgoStep(n *namespace) {
 		})
 	})
 	n.wantStopped(1)
+}
+
+// deleteDriver waits for the first attempt to be 12 seconds old. Argo takes a pod that is missing in its first 10 for
+// one that it has yet to see, and makes it again within the same attempt.
+func (w *workflow) deleteDriver(pod string) {
+	w.n.t.Helper()
+	w.await("an attempt that is no longer new", func() bool {
+		attempts := w.attempts()
+		return len(attempts) > 0 && time.Since(attempts[0].StartedAt) > 12*time.Second
+	})
+	w.n.kubectl("delete", "pod", pod)
 }
 
 // killDriver sends SIGKILL to the driver's process, which Kubernetes never does without a SIGTERM before it.
