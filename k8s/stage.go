@@ -239,10 +239,10 @@ func (s *stage) dismiss(ctx context.Context) {
 
 // bequeath keeps the Jobs running for the next driver.
 func (s *stage) bequeath(ctx context.Context) {
+	if s.finished() {
+		return
+	}
 	for _, j := range s.jobs {
-		if s.finished() {
-			return
-		}
 		_, err := s.api.patchJob(ctx, j.Name, jobPatch{ActiveDeadlineSeconds: j.extendedBy(handoverLease)})
 		if err != nil && !apierrors.IsNotFound(err) {
 			s.log.Warn("a Job may stop before the next driver starts", "job", j.Name, "error", err)

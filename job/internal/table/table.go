@@ -199,7 +199,8 @@ func (t *Table) Respell(position int, value string) (string, bool) {
 // CheckScalar refuses a declared type to a source whose values are single cells.
 func CheckScalar(declared column.Type) error {
 	if declared.Kind.IsNested() || declared.JSON {
-		return fault.Invalidf("this table can't be read as %s; make the column VARCHAR, and CAST it in the query", declared)
+		return fault.Invalidf(
+			"this table can't be read as %s; make the column VARCHAR, and CAST it in the query", declared)
 	}
 	return nil
 }
