@@ -137,12 +137,13 @@ func (e *scheduler) advance(ctx context.Context, round []*stage, look bool) (fin
 // fillPlaces hands out those of resources.parallelism that are free: to backups, and then to the stages' own Jobs.
 func (e *scheduler) fillPlaces(ctx context.Context, round []*stage) error {
 	free := e.spec.Resources.Parallelism
-	for _, s := range round {
-		free -= s.held()
-	}
 	held, wanted := make([]int, len(round)), make([]int, len(round))
 	for i, s := range round {
-		before := s.held()
+		held[i] = s.held()
+		free -= held[i]
+	}
+	for i, s := range round {
+		before := held[i]
 		if err := s.backUp(ctx, free); err != nil {
 			return err
 		}

@@ -35,7 +35,7 @@ func stageBytes(record *stageRecord) (bytes int64) {
 	if bytes == 0 && record.Stage.Pods > 0 && record.Table.Name != "" { // A database need not know a table's size.
 		return math.MaxInt64
 	}
-	return max(bytes, record.Stage.ExpectedBytes(), 1)
+	return max(bytes, record.Stage.ExpectedBytes())
 }
 
 // RunBeside runs the stages of at most smallBytes in this process, while elsewhere runs the others. Small stages that

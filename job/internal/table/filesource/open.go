@@ -41,13 +41,13 @@ func (k Kind) Open(ctx context.Context, access table.Access, d table.Definition)
 	if err != nil {
 		return nil, err
 	}
-	schemaless := format.Traits().Schemaless
-	if len(t.Columns) == 0 && (!schemaless || len(d.Types) == 0) {
+	traits := format.Traits()
+	if len(t.Columns) == 0 && (!traits.Schemaless || len(d.Types) == 0) {
 		return nil, fault.Invalidf("table %q has no columns, as %s is empty: "+
 			"check its `url`, or give a CSV table `names`, or one of JSON Lines `types`", d.Name, files[0].URL)
 	}
 	addFolderColumns(o, l.skipped)
-	if err := declareTypes(o, format.Traits()); err != nil {
+	if err := declareTypes(o, traits); err != nil {
 		return nil, fmt.Errorf("table %q: `types`: %w", d.Name, err)
 	}
 	for _, file := range files {
