@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,8 +13,6 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-
-	"github.com/tenon/tenon/test/testenv"
 )
 
 // testArgoStep gives each of its tests a namespace, as they run side by side.
@@ -242,27 +239,6 @@ func (w *workflow) deleteDriver(pod string) {
 
 // killDriver sends SIGKILL to the driver's process, which Kubernetes never does without a SIGTERM before it.
 func (w *workflow) killDriver() {
-	t := w.n.t
-	t.Helper()
-	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is valid
-	for _, process := range processes {
-		// A process that can't be read is not the driver.
-		command, _ := os.ReadFile(process + "/cmdline")
-		if !strings.HasSuffix(string(command), "/tenon\x00pod\x00argo-step\x00") {
-			continue
-		}
-		variables, _ := os.ReadFile(process + "/environ")
-		if strings.Contains(string(variables), "TENON_OWNER_UID="+string(w.Metadata.UID)) {
-			pid, _ := strconv.Atoi(filepath.Base(process))
-			driver, err := os.FindProcess(pid)
-			if err == nil {
-				err = driver.Kill()
-			}
-			if err != nil {
-				t.Fatal(err)
-			}
-			return
-		}
-	}
-	testenv.Missing(t, "the driver is not among this machine's processes: run as root on its node, as test.sh does")
+	w.n.t.Helper()
+	w.n.signal(os.Kill, "/tenon\x00pod\x00argo-step\x00", "TENON_OWNER_UID="+string(w.Metadata.UID))
 }

@@ -21,30 +21,40 @@ import (
 
 func isBackup(pod corev1.Pod) bool { return pod.Labels["tenon/backup"] != "" }
 
-// freeze stops the process of one of the test's own pods, and returns a function that lets it go on.
-func (n *namespace) freeze(pod corev1.Pod) (thaw func()) {
+// signal sends a signal to the process of one of the test's own pods, which it knows by the end of its command line and
+// by a variable.
+func (n *namespace) signal(signal os.Signal, commandEnd, variable string) *os.Process {
 	n.t.Helper()
-	processes, _ := filepath.Glob("/proc/[0-9]*")
+	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is valid
 	for _, process := range processes {
-		// ordersJob puts the pod's name there. Processes come and go, so errors mean nothing.
+		// Processes come and go, so errors mean nothing.
+		command, _ := os.ReadFile(process + "/cmdline")
 		environment, _ := os.ReadFile(process + "/environ")
-		if !bytes.Contains(environment, []byte("AWS_SDK_UA_APP_ID="+pod.Name+"\x00")) {
+		if !bytes.HasSuffix(command, []byte(commandEnd)) || !bytes.Contains(environment, []byte(variable+"\x00")) {
 			continue
 		}
 		id, _ := strconv.Atoi(filepath.Base(process))
 		found, err := os.FindProcess(id)
 		if err == nil {
-			err = found.Signal(syscall.SIGSTOP)
+			err = found.Signal(signal)
 		}
 		if err != nil {
 			n.t.Fatal(err)
 		}
-		thaw = func() { _ = found.Signal(syscall.SIGCONT) } // It may have been killed.
-		n.t.Cleanup(thaw)
-		return thaw
+		return found
 	}
-	testenv.Missing(n.t, "the process of %s is not on this machine: run test/cluster/test.sh", pod.Name)
+	testenv.Missing(n.t, "no process of this machine has %s: run as root on the node, as test.sh does", variable)
 	return nil
+}
+
+// freeze stops a pod's process, and returns a function that lets it go on.
+func (n *namespace) freeze(pod corev1.Pod) (thaw func()) {
+	n.t.Helper()
+	// ordersJob puts the pod's name in that variable.
+	frozen := n.signal(syscall.SIGSTOP, "", "AWS_SDK_UA_APP_ID="+pod.Name)
+	thaw = func() { _ = frozen.Signal(syscall.SIGCONT) } // It may have been killed.
+	n.t.Cleanup(thaw)
+	return thaw
 }
 
 // wantBackup checks that a run ends well without a pod, and that the pod then changes nothing.
